@@ -1,0 +1,29 @@
+---
+namespace: gpufabric
+name: nccl
+version: 0.1.0
+readme: README.md
+authors:
+  - The gpufabric.nccl maintainers
+description: Prove which network connects your GPU nodes, then configure NCCL and GPUDirect to use it.
+license:
+  - GPL-3.0-or-later
+tags: [linux, networking, infrastructure, gpu, nccl, infiniband, rdma]
+dependencies: {}
+build_ignore:
+  - "*.tar.gz"
+  - .ansible
+  - .ansible-lint
+  - .ci
+  - .gitignore
+  - .mypy_cache
+  - .pytest_cache
+  - .ruff_cache
+  - .venv
+  - Makefile
+  - collections
+  - extensions
+  - provision-gpu-nodes.yml
+  - pyproject.toml
+  - reports
+  - tests
