@@ -1,0 +1,1 @@
+"""QEMU guests with a real boot loader, kernel, IOMMU, ACS and Soft-RoCE. Only the GPUs are made up."""
