@@ -30,7 +30,7 @@ KEPT_MODULES = (
     *("drivers/infiniband/core/*", "drivers/infiniband/sw/rxe/*"),
     *(f"drivers/net/{name}.ko" for name in ("virtio_net", "net_failover", "dummy", "macvlan", "tun", "veth", "vrf")),
     *("drivers/net/bonding/*", "drivers/net/vxlan/*"),
-    *("fs/autofs/*", "fs/configfs/*", "fs/ext4/*", "fs/jbd2/*", "fs/mbcache.ko", "fs/overlayfs/*"),
+    *("fs/autofs/*", "fs/binfmt_misc.ko", "fs/configfs/*", "fs/ext4/*", "fs/jbd2/*", "fs/mbcache.ko", "fs/overlayfs/*"),
 )
 SECTOR_BYTES = 512
 # GRUB's core goes in the gap before the partition.

@@ -14,6 +14,10 @@ def guests(tmp_path_factory):
         yield lab.guests
 
 
+def test_no_unit_fails_at_boot(guests):
+    assert guests["vm1"].run("systemctl --failed --no-legend").stdout == ""
+
+
 @pytest.mark.parametrize(("nic", "address"), [("data0", "192.168.100.2"), ("data1", "192.168.101.2")])
 def test_data_network_carries_full_frames(guests, nic, address):
     # 4172 bytes and the headers fill the MTU.
