@@ -1,0 +1,42 @@
+---
+# Ansible skips a play that matches no host and exits 0. This one matches something whatever --limit says.
+- name: Start the run
+  hosts: all,localhost
+  gather_facts: false
+  tasks:
+    - name: Start the report
+      ansible.builtin.import_role:
+        name: gpufabric.nccl._report
+        tasks_from: start
+      tags: [always]
+
+- name: Provision GPU nodes
+  hosts: "{{ gpufabric_hosts | default('gpu_nodes') }}"
+  gather_facts: false
+  become: true
+  strategy: linear
+  # The roles turn a host's faults into findings. What is left to fail is bad input, which stops every host.
+  any_errors_fatal: true
+  vars:
+    __report_deferred: true
+  tasks:
+    - name: Check the inputs of nccl_config
+      ansible.builtin.import_role:
+        name: gpufabric.nccl.nccl_config
+        tasks_from: inputs
+      tags: [nccl_config]
+
+    - name: Choose the network
+      ansible.builtin.import_role:
+        name: gpufabric.nccl.fabric_plan
+      tags: [fabric_plan]
+
+    - name: Configure NCCL
+      ansible.builtin.import_role:
+        name: gpufabric.nccl.nccl_config
+      tags: [nccl_config]
+
+    - name: Report
+      ansible.builtin.import_role:
+        name: gpufabric.nccl._report
+      tags: [always]

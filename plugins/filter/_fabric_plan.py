@@ -1,0 +1,86 @@
+"""Internal filters of the role fabric_plan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from ..module_utils._model import ProbeResult, Survey
+from ..plugin_utils._cluster import Cluster, Node
+from ..plugin_utils._findings import Outcome, task_failure
+from ..plugin_utils._inputs import as_positive
+from ..plugin_utils._plan import HostPlan, Plan, make_plan
+from ..plugin_utils._plan_options import PlanOptions, plan_options
+from ..plugin_utils._pyroute2 import find_pyroute2
+from ..plugin_utils._records import load
+
+REPORTED = (
+    "interface",
+    "address",
+    "family",
+    "transport",
+    "hcas",
+    "gpu_count",
+    "nccl_version",
+    "candidates",
+    "rdma_candidates",
+)
+
+
+def checked_plan_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    find_pyroute2()
+    for name in ("probe_timeout_seconds", "listen_seconds"):
+        as_positive(f"fabric_plan_{name}", given[name])
+    return asdict(plan_options(given))
+
+
+def plan_scope(batch: Sequence[str], active: Sequence[str], in_play: Sequence[str], *groups: Sequence[str]) -> Any:
+    """Who is in this run. A group that shares no host with the play is another cluster."""
+    cluster = {host for group in groups if set(group) & set(in_play) for host in group}
+    dropped = set(in_play) - set(active)
+    return {"hosts": list(batch), "lost": sorted(dropped), "left_out": sorted(cluster - set(batch) - dropped)}
+
+
+def plan_cluster(scope: Mapping[str, Sequence[str]], hostvars: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """Either the next probes for each host, or each host's plan and outcome."""
+    nodes, outcomes, lost = [], {}, list(scope["lost"])
+    for host in scope["hosts"]:
+        variables = hostvars[host]
+        surveyed, rounds = variables["__fabric_plan_surveyed"], variables["__fabric_plan_rounds"]
+        steps = [("read its hardware", surveyed), *(("probe its peers", each) for each in rounds)]
+        failure = next(filter(None, (task_failure(host, step, result) for step, result in steps)), None)
+        outcomes[host] = Outcome(findings=[failure] if failure else [])
+        if failure:
+            lost.append(host)
+        else:
+            probed = [load(ProbeResult, result) for each in rounds for result in each.get("probed", [])]
+            options = load(PlanOptions, variables["__fabric_plan_options"])
+            nodes.append(Node(host, load(Survey, surveyed["survey"]), options, probed))
+    plan = make_plan(Cluster(nodes, lost, scope["left_out"]))
+    if plan.probes:
+        return {"probes": {host: [asdict(probe) for probe in probes] for host, probes in plan.probes.items()}}
+    return {
+        "probes": {},
+        "hosts": _shares(plan, outcomes),
+        "partial": bool(scope["left_out"]),
+        "shared_socket_ifname": plan.shared_socket_ifname,
+    }
+
+
+def _shares(plan: Plan, outcomes: Mapping[str, Outcome]) -> dict[str, Any]:
+    carrier = outcomes[min(outcomes)]
+    carrier.cluster = {"coverage": plan.coverage, "shared_socket_ifname": plan.shared_socket_ifname}
+    for finding in plan.findings:
+        (outcomes[finding.host] if finding.host else carrier).findings.append(finding)
+    shares = {}
+    for host, outcome in outcomes.items():
+        own = asdict(plan.hosts.get(host, HostPlan()))
+        outcome.details = {key: own[key] for key in REPORTED}
+        shares[host] = {"plan": own, "outcome": asdict(outcome), "result": {"ready": own["ready"], **outcome.details}}
+    return shares
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"_plan_options": checked_plan_options, "_plan_scope": plan_scope, "_plan_cluster": plan_cluster}

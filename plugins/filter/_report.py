@@ -1,0 +1,27 @@
+"""Internal filters that make the report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ..plugin_utils._findings import Outcome
+from ..plugin_utils._records import load
+from ..plugin_utils._report import outcomes_of, provision_report, unfinished_report
+from ..plugin_utils._summary import summary_lines
+
+
+def provision(
+    hosts: Sequence[str], active: Sequence[str], hostvars: Mapping[str, Any], state: str, check_mode: bool
+) -> dict[str, Any]:
+    outcomes = {host: [load(Outcome, each) for each in outcomes_of(hostvars[host]).values()] for host in hosts}
+    return provision_report(outcomes, set(hosts) - set(active), state, check_mode)
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {
+            "_provision_report": provision,
+            "_unfinished_report": lambda _: unfinished_report(),
+            "_summary_lines": summary_lines,
+        }

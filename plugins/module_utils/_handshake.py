@@ -1,0 +1,32 @@
+"""What a probe and a listener say to each other, and how a node controls its own listener."""
+
+from __future__ import annotations
+
+import hashlib
+import socket
+
+# Longer than two jumbo frames, so that a path which drops full-size packets fails the probe.
+MESSAGE_BYTES = 20 * 1024
+CONTROL_SECONDS = 10
+
+
+def message(token: str, purpose: str) -> bytes:
+    """Only a holder of the run's token can ask or answer, and an echo of the question is not the answer."""
+    return hashlib.shake_256(f"{purpose}:{token}".encode()).digest(MESSAGE_BYTES)
+
+
+def control_address(token: str) -> str:
+    """An abstract socket: it leaves no file, and no firewall stands in its way."""
+    return f"\0gpufabric-{message(token, 'control')[:12].hex()}"
+
+
+def tell_listener(token: str, purpose: str) -> bool:
+    """Say `ask` or `stop` to this node's listener. True when it answers, which it does only to `ask`."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(CONTROL_SECONDS)
+        try:
+            connection.connect(control_address(token))
+            connection.sendall(message(token, purpose))
+            return bool(connection.recv(1))
+        except OSError:
+            return False

@@ -1,0 +1,40 @@
+"""Where a node keeps what earlier runs left for later ones, and how a module reports that it cannot go on."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+STATE_DIRECTORY = Path("/var/lib/gpufabric")
+STATE_FORMAT = 1
+SAVED_PLAN = STATE_DIRECTORY / "plan.json"
+
+
+class NodeError(Exception):
+    """A fault on the node, in words for the operator."""
+
+
+@contextlib.contextmanager
+def failing_clearly(module: AnsibleModule) -> Iterator[None]:
+    try:
+        yield
+    except (NodeError, OSError) as error:
+        module.fail_json(msg=str(error))
+
+
+def read_state(path: Path) -> dict[str, Any] | None:
+    if not path.exists():
+        return None
+    try:
+        state = json.loads(path.read_bytes())
+        found = state["format"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise NodeError(f"{path} is damaged ({error}). Restore it, or delete it to start afresh.") from error
+    if found != STATE_FORMAT:
+        raise NodeError(f"{path} has format {found}, from a newer gpufabric.nccl. Upgrade the collection.")
+    return dict(state)

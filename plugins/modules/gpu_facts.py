@@ -1,0 +1,93 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_facts
+short_description: Gather NVIDIA GPUs, their nearest RDMA ports and the NCCL version
+description:
+  - Finds GPUs in sysfs, so a broken driver hides none, and adds what C(nvidia-smi) says about them.
+  - A node without GPUs gives an empty list. A broken C(nvidia-smi) is reported and does not fail the task.
+extends_documentation_fragment:
+  - gpufabric.nccl._common
+  - gpufabric.nccl._common.nccl_library
+version_added: 0.1.0
+author: The gpufabric.nccl maintainers
+"""
+
+EXAMPLES = r"""
+- name: Gather the GPUs
+  gpufabric.nccl.gpu_facts:
+
+- name: Require a working driver
+  ansible.builtin.assert:
+    that: ansible_facts.gpufabric_gpu.nvidia_smi_error is none
+"""
+
+RETURN = r"""
+ansible_facts:
+  description: The facts.
+  returned: always
+  type: dict
+  contains:
+    gpufabric_gpu:
+      description: The node's GPUs.
+      type: dict
+      contains:
+        gpus:
+          description: Every NVIDIA GPU, by PCI address.
+          type: list
+          elements: dict
+          contains:
+            pci:
+              description: >-
+                Its PCI function. Holds C(address), C(path) from the host bridge down, C(vendor_id),
+                C(device_id), C(numa_node), C(link_speed_gt_s), C(link_width), C(max_link_speed_gt_s),
+                C(max_link_width), C(sriov_role) (V(pf), V(vf) or null) and a VF's C(physical_function).
+              type: dict
+            model:
+              description: Its name, or null without a working C(nvidia-smi).
+              type: str
+            uuid:
+              description: Its UUID, or null likewise.
+              type: str
+            driver_version:
+              description: The driver version, or null likewise.
+              type: str
+            nearest_rdma_ports:
+              description: The RDMA ports that are nearest in the PCI tree, whatever their state.
+              type: list
+            nearest_rdma_distance:
+              description: How near they are, as V(PIX), V(PXB), V(PHB), V(NODE) or V(SYS).
+              type: str
+        nvidia_smi_error:
+          description: What C(nvidia-smi) said when it failed or left out a GPU, or null.
+          type: str
+    gpufabric_nccl:
+      description: >-
+        The installed NCCL, as C(library), C(version), the C(error) if it could not be loaded, and the path of the
+        libfabric C(ofi_plugin). Each is null when there is none.
+      type: dict
+"""
+
+from dataclasses import asdict
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._gpu import read_gpus
+from ..module_utils._libnccl import LIBRARY_ARGUMENT, read_nccl
+from ..module_utils._rdma import read_rdma
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=LIBRARY_ARGUMENT, supports_check_mode=True)
+    facts = {
+        "gpufabric_gpu": asdict(read_gpus(read_rdma().ports)),
+        "gpufabric_nccl": asdict(read_nccl(module.params["nccl_library"])),
+    }
+    module.exit_json(changed=False, ansible_facts=facts)
+
+
+if __name__ == "__main__":
+    main()

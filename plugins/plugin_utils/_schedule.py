@@ -1,0 +1,33 @@
+"""Who probes whom. Hosts stand in a ring and dial the same steps to either side, so every pair is tried both ways."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+ALL_PAIRS_UP_TO_HOSTS = 128
+SAMPLED_PEERS = 32
+
+
+def spread_steps(size: int, peers: int) -> list[int]:
+    """Steps that give each host this many peers, from its neighbours to the far side of the ring."""
+    if size - 1 <= peers:
+        return list(range(1, size // 2 + 1))
+    count = peers // 2
+    return [1 + index * ((size - 1) // 2 - 1) // (count - 1) for index in range(count)]
+
+
+def proof_steps(size: int) -> list[int]:
+    return spread_steps(size, size if size <= ALL_PAIRS_UP_TO_HOSTS else SAMPLED_PEERS)
+
+
+def screen_steps(size: int) -> list[int]:
+    """Up to four peers, all of which the proof would dial too."""
+    steps = proof_steps(size)
+    return sorted({*steps[:1], *steps[len(steps) * 2 // 3 :][:1]})
+
+
+def peers_at(ring: Sequence[Item], index: int, steps: Sequence[int]) -> list[Item]:
+    positions = dict.fromkeys((index + sign * step) % len(ring) for step in steps for sign in (1, -1))
+    return [ring[position] for position in positions]

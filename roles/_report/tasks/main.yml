@@ -1,0 +1,25 @@
+---
+- name: Assemble the report
+  ansible.builtin.set_fact:
+    __report: >-
+      {{ ansible_play_hosts_all | gpufabric.nccl._provision_report(
+           ansible_play_hosts, hostvars, gpufabric_state | default('present'), ansible_check_mode) }}
+  run_once: true
+
+- name: Write provision.json
+  gpufabric.nccl._write_reports:
+    directory: "{{ __report_directory }}"
+    files:
+      provision.json: "{{ __report }}"
+  register: __report_written
+  run_once: true
+
+- name: Show the result
+  ansible.builtin.debug:
+    msg: "{{ __report | gpufabric.nccl._summary_lines(__report_written.directory ~ '/provision.json') }}"
+  run_once: true
+
+- name: Fail the hosts that the report faults
+  ansible.builtin.fail:
+    msg: See the findings above.
+  when: __report.hosts[inventory_hostname].status | default('pass') == 'fail'

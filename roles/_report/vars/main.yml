@@ -1,0 +1,2 @@
+---
+__report_directory: "{{ gpufabric_report_dir | default('reports') }}"

@@ -1,0 +1,3 @@
+---
+nccl_config_settings: {}
+nccl_config_container_runtimes: []

@@ -1,0 +1,131 @@
+"""One lab host: network, mount, UTS and PID namespaces with a made-up sysfs."""
+
+from __future__ import annotations
+
+import importlib.util
+import shutil
+import subprocess
+from pathlib import Path
+
+from .layout import as_list
+from .sysfs import Sysfs, write
+
+HERE = Path(__file__).parent
+SSHD_CONFIG = """\
+HostKey /etc/lab/key
+AuthorizedKeysFile /etc/lab/key.pub
+PermitRootLogin prohibit-password
+StrictModes no
+UsePAM no
+Subsystem sftp internal-sftp"""
+CPUINFO = "processor\t: 0\nvendor_id\t: GenuineIntel\nflags\t\t: fpu vmx x2apic\n"
+ASK_LIBNCCL = """
+import ctypes, os
+ctypes.CDLL("/usr/local/lib/libnccl.so.2").ncclGetUniqueId(ctypes.create_string_buffer(128))
+ctypes.CDLL(None).fflush(None)
+os._exit(0)
+"""
+
+
+def libnccl_path():
+    return Path(importlib.util.find_spec("nvidia.nccl").submodule_search_locations[0]) / "lib/libnccl.so.2"
+
+
+class Host:
+    def __init__(self, name, spec, folder: Path, key: Path):
+        self.name, self.spec = name, spec
+        self.sysfs = Sysfs(folder / "sys", spec)
+        write(folder, {"cmdline": spec.get("cmdline", "root=/dev/sda1 ro"), "cpuinfo": spec.get("cpuinfo", CPUINFO)})
+        self._lay_out_files(folder / "root", key)
+        namespaces = ["unshare", "--net", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        library = str(libnccl_path()) if spec.get("libnccl", True) else ""
+        self._process = subprocess.Popen(
+            [*namespaces, "sh", str(HERE / "host.sh"), name, str(folder), library],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.pid = None
+
+    def wait_until_ready(self):
+        if self._process.stdout.readline() != "ready\n":
+            raise RuntimeError(f"The lab host {self.name} did not start.")
+        parent = self._process.pid
+        self.pid = int(Path(f"/proc/{parent}/task/{parent}/children").read_text())
+
+    def stop(self):
+        self._process.stdin.close()
+        self._process.wait(30)
+        self._process.stdout.close()
+
+    def run(self, script, check=True, stdin=None):
+        path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+        command = ["nsenter", "-t", str(self.pid), "-a", "env", "-i", path, "HOME=/root", "sh", "-ec", script]
+        done = subprocess.run(command, input=stdin or "", capture_output=True, text=True, timeout=120, check=False)
+        if check and done.returncode:
+            raise RuntimeError(f"On {self.name}, `{script}` failed: {done.stdout}{done.stderr}")
+        return done
+
+    def path(self, name):
+        """A file of the host, as this process can open it. Absolute links do not resolve through it."""
+        return Path(f"/proc/{self.pid}/root") / name.lstrip("/")
+
+    def settings(self, name="/etc/nccl.conf"):
+        """The first value of each name in a file, or None when there is no file."""
+        if not self.path(name).exists():
+            return None
+        lines = self.path(name).read_text(errors="replace").split("\n")
+        return dict(reversed([line.split("=", 1) for line in lines if "=" in line and not line.startswith("#")]))
+
+    def nccl_log(self, prefix=""):
+        """What the real library logs as it picks its interface."""
+        return self.run(f"NCCL_DEBUG=INFO {prefix} python3 -", stdin=ASK_LIBNCCL).stdout
+
+    def snapshot(self):
+        """Everything that differs from the machine's own system directories."""
+        upper, found = self.path("/run/lab/upper"), {}
+        for path in upper.rglob("*"):
+            name, status = f"/{path.relative_to(upper)}", path.lstat()
+            content = path.readlink() if path.is_symlink() else path.read_bytes() if path.is_file() else None
+            if path.is_symlink() or not (path.is_dir() and Path(name).is_dir()):
+                found[name] = (status.st_mode, status.st_uid, status.st_gid, content)
+        return found
+
+    def configure_network(self):
+        lines = ["ip link set lo up", "sysctl -qw net.ipv4.conf.all.rp_filter=0 net.ipv4.conf.default.rp_filter=0"]
+        for name, interface in self.spec.get("interfaces", {}).items():
+            lines += _interface_commands(name, interface)
+        for name, interface in self.spec.get("interfaces", {}).items():
+            if "master" in interface:
+                lines.append(f"ip link set dev {name} master {interface['master']}")
+            if "default_via" in interface:
+                lines.append(f"ip route add default via {interface['default_via']} dev {name}")
+        self.run("\n".join(lines + as_list(self.spec.get("run"))))
+
+    def _lay_out_files(self, root, key):
+        gpus = [f"0000{address.upper()}, NVIDIA H100 80GB HBM3, GPU-{address}, 570.86.15" for address in self.sysfs.gpus]
+        write(root / "etc/lab", {"sshd_config": SSHD_CONFIG, "gpus.csv": "\n".join(gpus)})
+        for each in (key, key.with_suffix(".pub")):
+            shutil.copy(each, root / "etc/lab")
+        write(root / "dev/infiniband", dict.fromkeys(self.sysfs.verbs, b""))
+        (root / "usr/local/bin").mkdir(parents=True)
+        for name in ["nvidia-smi", *self.spec.get("standins", [])]:
+            shutil.copy(HERE / "standins" / name, root / "usr/local/bin")
+        files = self.spec.get("files", {}).items()
+        write(root, {name.lstrip("/"): text if isinstance(text, bytes) else text.encode() for name, text in files})
+
+
+def _interface_commands(name, interface):
+    """The hub has already made the interfaces that have a cable."""
+    creation = {
+        "bridge": f"ip link add name {name} type bridge",
+        "local_veth": f"ip link add name {name} type veth peer name {name[:10]}_peer; ip link set {name[:10]}_peer up",
+        "vxlan": f"ip link add name {name} type vxlan {interface.get('options')}",
+    }
+    lines = [creation[interface["kind"]]] if interface.get("kind") in creation else []
+    lines.append(f"sysctl -qw net/ipv6/conf/{name}/accept_dad=0")
+    lines.append(f"ip link set dev {name} mtu {interface.get('mtu', 1500)}")
+    lines += [f"ip address add {address} dev {name}" for address in as_list(interface.get("address"))]
+    if not interface.get("down"):
+        lines.append(f"ip link set dev {name} up")
+    return lines
