@@ -64,26 +64,26 @@ def up(layout, folder):
         os.close(announce)
         return 0 if os.read(ready, 1) else 1
     os.setsid()
-    with (Path(folder) / "lab.log").open("w") as log:
+    with (Path(folder).parent / "lab.log").open("w") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     with Lab(load_layout(layout)) as lab:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        shutil.copy(lab.inventory, Path(folder) / "lab.json")
-        (Path(folder) / "lab.pid").write_text(str(os.getpid()))
+        shutil.copy(lab.inventory, Path(folder) / "lab.yml")
+        (Path(folder).parent / "lab.pid").write_text(str(os.getpid()))
         os.write(announce, b".")
         time.sleep(HELD_LAB_SECONDS)
     return 0
 
 
 def down(folder):
-    record = Path(folder) / "lab.pid"
+    record = Path(folder).parent / "lab.pid"
     if record.exists():
         command = Path(f"/proc/{record.read_text()}/cmdline")
         if command.exists() and b"tests.lab" in command.read_bytes():
             os.kill(int(record.read_text()), signal.SIGTERM)
         record.unlink()
-        (Path(folder) / "lab.json").unlink()
+        (Path(folder) / "lab.yml").unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

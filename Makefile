@@ -1,0 +1,42 @@
+# Each target installs what it needs on Debian or Ubuntu. The labs make namespaces and disk images, which takes root.
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_SAMPLES,GPUFABRIC_ANSIBLE_BIN)
+BIN := $(CURDIR)/.venv/bin
+WITH_TOOLS := env PATH="$(BIN):$(PATH):/usr/sbin:/sbin"
+PYTHON ?= python3
+
+.PHONY: demo test lint pytest molecule test-vm bench packages vm-packages
+
+demo: .venv/ready
+	$(SUDO) $(WITH_TOOLS) python -B -m tests.lab demo
+
+test: lint pytest molecule
+
+lint: .venv/ready
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	shellcheck roles/*/files/*.sh tests/lab/host.sh
+	$(WITH_TOOLS) ANSIBLE_COLLECTIONS_PATH=collections ansible-lint --offline </dev/null
+
+pytest: .venv/ready
+	$(SUDO) $(WITH_TOOLS) pytest --numprocesses 3 --dist worksteal --quiet
+
+molecule: .venv/ready
+	$(SUDO) $(WITH_TOOLS) molecule test </dev/null
+
+test-vm: .venv/ready vm-packages
+	$(SUDO) $(WITH_TOOLS) pytest --verbose tests/vm
+
+bench: .venv/ready
+	$(SUDO) $(WITH_TOOLS) python -B -m tests.lab bench
+
+packages:
+	@$(SUDO) sh tests/install-packages.sh tests/lab/packages.txt
+
+vm-packages:
+	@$(SUDO) sh tests/install-packages.sh tests/vm/packages.txt
+
+.venv/ready: requirements.txt tests/requirements.txt | packages
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.txt --requirement tests/requirements.txt
+	touch $@

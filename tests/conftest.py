@@ -1,0 +1,22 @@
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.lab.lab import Lab
+from tests.lab.layout import load_layout
+
+
+@pytest.fixture
+def samples():
+    """Real output of the tools that we read. It is other people's, so the repository does not hold it."""
+    if "GPUFABRIC_SAMPLES" not in os.environ:
+        pytest.skip("GPUFABRIC_SAMPLES is not set")
+    return Path(os.environ["GPUFABRIC_SAMPLES"])
+
+
+@pytest.fixture
+def start_lab():
+    with contextlib.ExitStack() as labs:
+        yield lambda layout, **changes: labs.enter_context(Lab(load_layout(layout, **changes)))

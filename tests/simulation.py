@@ -1,0 +1,189 @@
+"""Clusters that exist only as data, for faults at scale. The real planner runs on them, round by round."""
+
+from __future__ import annotations
+
+import ipaddress
+from dataclasses import dataclass, field
+
+from ansible_collections.gpufabric.nccl.plugins.module_utils import _model as model
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._cluster import Cluster, Node
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._plan import make_plan
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._plan_options import PlanOptions
+
+
+@dataclass
+class Nic:
+    address: str
+    # Traffic passes between NICs on the same wire. None is a cut cable.
+    wire: str | None
+    speed: float | None = 100
+    routes: list[str] = field(default_factory=list)
+    running: bool = True
+    kind: str | None = None
+    mtu: int = 1500
+
+
+@dataclass
+class Hca:
+    # Ports 0 to 7 sit under the switch of that GPU. Higher ones have a root port of their own.
+    place: int
+    rate: float = 400
+    state: str = "ACTIVE"
+    netdev: str | None = None
+    fabric: str = "fe80:0000:0000:0000"
+    model: str = "0x1021"
+    gid_index: int = 3
+
+
+@dataclass
+class Host:
+    nics: dict[str, Nic]
+    hcas: dict[str, Hca] = field(default_factory=dict)
+    gpus: int = 8
+    options: dict = field(default_factory=dict)
+    saved: model.SavedPlan | None = None
+    nccl: str | None = None
+    # Another build of machine has its devices at other addresses.
+    pci_domain: int = 0
+
+
+def hosts_of(count, build):
+    return {f"gpu{number:02}": build(number) for number in range(1, count + 1)}
+
+
+def address(network, number):
+    return f"10.{network}.{number >> 8}.{number & 255}/16"
+
+
+def two_networks(number):
+    return Host({"eno1": Nic(address(0, number), "mgmt", 1, ["0.0.0.0/0"]), "ens2": Nic(address(1, number), "data")})
+
+
+def infiniband(number):
+    host = two_networks(number)
+    host.hcas = {f"mlx5_{place}": Hca(place) for place in (0, 1, 2, 3, 9)}
+    return host
+
+
+def roce(number, rails=4):
+    host = two_networks(number)
+    host.nics |= {f"rail{rail}": Nic(address(10 + rail, number), f"rail{rail}", 400) for rail in range(rails)}
+    host.hcas = {f"mlx5_{rail}": Hca(rail, netdev=f"rail{rail}") for rail in range(rails)}
+    return host
+
+
+class Simulation:
+    def __init__(self, hosts, blocked=(), lost=(), left_out=()):
+        """`blocked` holds (source host, target host, wire) for paths that drop traffic one way."""
+        self.hosts, self.blocked = hosts, set(blocked)
+        self.holder = {_bare(nic): (name, nic) for name, host in hosts.items() for nic in host.nics.values()}
+        surveys = {name: _survey(name, host) for name, host in hosts.items() if name not in (*lost, *left_out)}
+        self.probed = {name: [] for name in surveys}
+        self.rounds = 0
+        while True:
+            nodes = [Node(n, surveys[n], PlanOptions(**hosts[n].options), self.probed[n]) for n in surveys]
+            self.plan = make_plan(Cluster(nodes, lost, left_out))
+            if not self.plan.probes:
+                break
+            self.rounds += 1
+            for name, probes in self.plan.probes.items():
+                self.probed[name] += [self._dial(name, probe) for probe in probes]
+
+    @property
+    def interfaces(self):
+        return [plan.interface for plan in self.plan.hosts.values()]
+
+    @property
+    def hcas(self):
+        return [",".join(plan.hcas) if plan.ready else None for plan in self.plan.hosts.values()]
+
+    def findings(self, status, check=None):
+        return [each for each in self.plan.findings if each.status == status and check in (None, each.check)]
+
+    def blamed(self, status="fail"):
+        return [(each.check, each.host, each.device) for each in self.findings(status)]
+
+    def save(self):
+        for name, plan in self.plan.hosts.items():
+            self.hosts[name].saved = plan.saved or self.hosts[name].saved
+
+    def _dial(self, source, probe):
+        target, far = self.holder[probe.address]
+        if probe.token != target:
+            raise AssertionError(f"{source} dialled {probe.address} expecting {probe.token}")
+        way = probe.source_interface or self._way(source, probe.address)
+        near = self.hosts[source].nics.get(way)
+        passes = near and far.wire and near.wire == far.wire and (source, target, far.wire) not in self.blocked
+        leaves_by = way if passes and not probe.source_address else None
+        return model.ProbeResult(probe.address, probe.source_address, None if passes else "no answer", leaves_by)
+
+    def _way(self, source, destination):
+        number = ipaddress.ip_address(destination)
+        ways = [(net.prefixlen, name) for name, net in _routes(self.hosts[source]) if number in net]
+        return max(ways, key=lambda way: way[0], default=(0, None))[1]
+
+
+_NETWORKS = {}
+
+
+def _routes(host):
+    for name, nic in sorted(host.nics.items()):
+        for text in (nic.address, *nic.routes) if nic.running else ():
+            if text not in _NETWORKS:
+                _NETWORKS[text] = ipaddress.ip_network(text, strict=False)
+            yield name, _NETWORKS[text]
+
+
+def _bare(nic):
+    return nic.address.partition("/")[0]
+
+
+def _pci(host, place, slot, device_id):
+    own = f"{host.pci_domain:04x}:{place + 1:x}{slot}:00.0"
+    switch = [f"root{place}", f"up{place}", f"down{place}.{slot}"] if place < 8 else [f"root{place}"]
+    return model.PciDevice(own, [f"pci{place}", *switch, own], "0x15b3", device_id, numa_node=0)
+
+
+def _port(host, name, hca):
+    gids = []
+    if hca.netdev:
+        packed = ipaddress.ip_address(_bare(host.nics[hca.netdev])).packed.hex()
+        gids = [model.Gid(hca.gid_index, f"{'0000:' * 5}ffff:{packed[:4]}:{packed[4:]}", "RoCE v2", hca.netdev)]
+    return model.RdmaPort(
+        name=f"{name}:1",
+        device=name,
+        port=1,
+        state=hca.state,
+        link_layer="Ethernet" if hca.netdev else "InfiniBand",
+        rate_gbit_s=hca.rate,
+        subnet_prefix=None if hca.netdev else hca.fabric,
+        gids=gids,
+        netdev=hca.netdev,
+        pci=_pci(host, hca.place, 1, hca.model),
+    )
+
+
+def _survey(name, host):
+    interfaces = [
+        model.Interface(
+            nic_name,
+            index,
+            running=nic.running,
+            kind=nic.kind,
+            mtu=nic.mtu,
+            speed_gbit_s=nic.speed,
+            addresses=[
+                model.Address(_bare(nic), int(nic.address.split("/")[1]), "ipv6" if ":" in nic.address else "ipv4", nic_name)
+            ],
+        )
+        for index, (nic_name, nic) in enumerate(host.nics.items(), 2)
+    ]
+    rails = {_bare(host.nics[hca.netdev]): 2 for hca in host.hcas.values() if hca.netdev}
+    return model.Survey(
+        model.NetworkFacts(interfaces, [model.Route(str(net), [way]) for way, net in _routes(host)], []),
+        model.RdmaFacts([_port(host, hca_name, hca) for hca_name, hca in host.hcas.items()]),
+        model.GpuFacts([model.Gpu(_pci(host, place, 0, "0x2330")) for place in range(host.gpus)]),
+        model.NcclFacts(version=host.nccl),
+        model.Listener(name, {_bare(nic): 1 for nic in host.nics.values()}, rails),
+        host.saved,
+    )

@@ -1,0 +1,107 @@
+import csv
+import subprocess
+
+import pytest
+
+from ansible_collections.gpufabric.nccl.plugins.module_utils._gpu import QUERY_FIELDS, parse_gpu_query, read_gpus
+from ansible_collections.gpufabric.nccl.plugins.module_utils._libnccl import parse_bootstrap, version_text
+from ansible_collections.gpufabric.nccl.plugins.module_utils._nccl_overrides import parse_overrides
+from ansible_collections.gpufabric.nccl.plugins.module_utils._process import run
+from ansible_collections.gpufabric.nccl.plugins.module_utils._rdma import read_rdma
+from tests.lab.sysfs import Sysfs, link, write
+
+
+def unpack(archive, directory):
+    directory.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["tar", "--no-same-owner", "-xf", archive, "-C", directory], check=True)
+
+
+def test_a_real_h100_nodes_ports(samples, tmp_path):
+    unpack(samples / "sysfs/h100-class-infiniband.tar.gz", tmp_path / "class/infiniband")
+    ports = read_rdma(tmp_path).ports
+    assert (len(ports), ports[0].name, ports[0].rate_gbit_s, ports[0].state) == (9, "mlx5_0:1", 400, "ACTIVE")
+    assert [port.device for port in ports if port.link_layer == "Ethernet"] == ["mlx5_bond_0"]
+
+
+def test_a_real_pci_tree(samples, tmp_path):
+    unpack(samples / "sysfs/xeon-pci-tree-with-ib.tar.bz2", tmp_path)
+    (sys,) = tmp_path.glob("*/sys")
+    (port,) = read_rdma(sys).ports
+    assert (port.name, port.pci.path) == ("qib0:1", ["pci0000:40", "0000:40:03.0", "0000:43:00.0"])
+    assert read_gpus([port], sys).gpus == []
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "driver"),
+    [("h200", "NVIDIA H200", "590.48.01"), ("h100-mig", "NVIDIA H100 80GB HBM3", "590.48.01"), ("l40s", "NVIDIA L40S", "595.80")],
+)
+def test_real_nvidia_smi_values(samples, name, model, driver):
+    with (samples / f"nvidia-smi-csv/{name}-all-fields.csv").open() as stream:
+        row = next(csv.DictReader(stream, skipinitialspace=True))
+    ((address, fields),) = parse_gpu_query(", ".join(row[field] for field in QUERY_FIELDS)).items()
+    assert (address, fields["name"], fields["driver_version"]) == (row["pci.bus_id"][4:].lower(), model, driver)
+
+
+@pytest.mark.parametrize(
+    ("script", "error", "models"),
+    [
+        ("echo 'Failed to initialize NVML: mismatch'; exit 18", "Failed to initialize NVML: mismatch", [None, None]),
+        ("echo 'No devices were found'", "No devices were found", [None, None]),
+        ("echo '00000000:13:00.0, H100, [N/A], 570.1'", "nvidia-smi does not list 0000:23:00.0", ["H100", None]),
+        (None, "nvidia-smi is not installed", [None, None]),
+    ],
+)
+def test_a_broken_nvidia_smi_hides_no_gpu(tmp_path, monkeypatch, script, error, models):
+    Sysfs(tmp_path / "sys", {"gpus": 2})
+    if script:
+        write(tmp_path, {"nvidia-smi": f"#!/bin/sh\n{script}"})
+        (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    facts = read_gpus([], tmp_path / "sys")
+    assert (facts.nvidia_smi_error, [gpu.model for gpu in facts.gpus]) == (error, models)
+
+
+def test_a_tool_that_hangs_is_ended_with_its_children(tmp_path):
+    finished = run(["sh", "-c", f"(sleep 1; touch {tmp_path}/late) & sleep 30"], 0.2)
+    assert (finished.code, finished.message) == (None, "sh did not finish within 0.2 seconds")
+    assert run(["sleep", "1.2"], 10).ok
+    assert not (tmp_path / "late").exists()
+
+
+def test_the_nvswitch_mark_covers_its_whole_slot(tmp_path):
+    for function, vpd in (("05:00.0", b"\x90SMDL=SW_MNG"), ("05:00.1", b""), ("06:00.0", b"")):
+        directory = tmp_path / f"devices/pci0000:00/0000:{function}"
+        write(directory, {"vpd": vpd})
+        write(tmp_path / f"class/infiniband/ib{function}/ports/1", {"state": "4: ACTIVE"})
+        link(tmp_path / f"class/infiniband/ib{function}/device", directory)
+    assert [port.nvswitch_management for port in read_rdma(tmp_path).ports] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("line", "chosen"),
+    [
+        ("Bootstrap : Using eth0:10.1.0.1<0>", ("eth0", "10.1.0.1")),
+        ("Bootstrap: Using eth0:1:10.5.0.1<0>", ("eth0:1", "10.5.0.1")),
+        ("Bootstrap: Using bond0.7:2001:db8::1<0>", ("bond0.7", "2001:db8::1")),
+        ("Bootstrap: Using ib0:fe80::1%ib0<0>", ("ib0", "fe80::1")),
+        ("Bootstrap: Using mlx5_0:1", None),
+    ],
+)
+def test_bootstrap_lines_of_every_version(line, chosen):
+    assert parse_bootstrap(f"gpu01:7:7 [0] NCCL INFO {line}\n") == chosen
+
+
+def test_version_codes():
+    assert [version_text(code) for code in (2708, 22105, 23207)] == ["2.7.8", "2.21.5", "2.32.7"]
+
+
+def test_overrides_in_shell_systemd_and_pam_files():
+    text = """# export NCCL_A=1
+        export NCCL_B="=eth0" TORCH_NCCL_C=1 # NCCL_D=1
+        Environment="NCCL_E=2"
+        NCCL_F DEFAULT=3"""
+    assert [(each.name, each.value) for each in parse_overrides("f", text)] == [
+        ("NCCL_B", "=eth0"),
+        ("NCCL_E", "2"),
+        ("NCCL_F", "3"),
+    ]
