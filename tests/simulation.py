@@ -173,7 +173,9 @@ def _survey(name, host):
             mtu=nic.mtu,
             speed_gbit_s=nic.speed,
             addresses=[
-                model.Address(_bare(nic), int(nic.address.split("/")[1]), "ipv6" if ":" in nic.address else "ipv4", nic_name)
+                model.Address(
+                    _bare(nic), int(nic.address.split("/")[1]), "ipv6" if ":" in nic.address else "ipv4", nic_name
+                )
             ],
         )
         for index, (nic_name, nic) in enumerate(host.nics.items(), 2)

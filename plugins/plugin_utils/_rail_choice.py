@@ -120,9 +120,7 @@ def excluded_count(own: HostRails) -> int:
     return sum(is_listed(port, own.node.options.exclude_rdma_ports) for port in own.node.survey.rdma.ports)
 
 
-def _stand_ins(
-    own: HostRails, transport: str, kind: Kind | None, spare: Mapping[Slot, bool]
-) -> list[Port]:
+def _stand_ins(own: HostRails, transport: str, kind: Kind | None, spare: Mapping[Slot, bool]) -> list[Port]:
     """On a machine of another build, the ports most like the peers' rails."""
     others = [
         port

@@ -40,7 +40,12 @@ def test_facts_describe_the_host(start_lab):
     assert (rule["source"], rule["table"]) == ("10.1.0.1/32", 1000)
 
     port = facts["gpufabric_rdma"]["ports"][3]
-    assert (port["name"], port["state"], port["rate_gbit_s"], port["pci"]["numa_node"]) == ("mlx5_3:1", "ACTIVE", 400, 1)
+    assert (port["name"], port["state"], port["rate_gbit_s"], port["pci"]["numa_node"]) == (
+        "mlx5_3:1",
+        "ACTIVE",
+        400,
+        1,
+    )
     gpu = facts["gpufabric_gpu"]["gpus"][2]
     assert (gpu["model"], gpu["driver_version"]) == ("NVIDIA H100 80GB HBM3", "570.86.15")
     assert (gpu["nearest_rdma_ports"], gpu["nearest_rdma_distance"]) == (["mlx5_3:1"], "PIX")
@@ -49,16 +54,22 @@ def test_facts_describe_the_host(start_lab):
 
 def test_missing_hardware_gives_empty_lists(start_lab):
     lab = start_lab("one_nic", hosts=1, gpu01={"gpus": 0, "libnccl": False})
-    rdma, gpu = (each["ansible_facts"] for each in results(lab, *({f"gpufabric.nccl.{n}_facts": {}} for n in ("rdma", "gpu"))))
+    rdma, gpu = (
+        each["ansible_facts"] for each in results(lab, *({f"gpufabric.nccl.{n}_facts": {}} for n in ("rdma", "gpu")))
+    )
     assert rdma["gpufabric_rdma"]["ports"] == []
     assert gpu["gpufabric_gpu"] == {"gpus": [], "nvidia_smi_error": None}
     assert gpu["gpufabric_nccl"]["version"] is None
 
 
 def test_nccl_interface_follows_the_routes(start_lab):
-    lab = start_lab("tcp", hosts=1, gpu01={"run": "ip route add unreachable 10.66.0.0/16; echo 10.1.0.9 peer9 >>/etc/hosts"})
+    lab = start_lab(
+        "tcp", hosts=1, gpu01={"run": "ip route add unreachable 10.66.0.0/16; echo 10.1.0.9 peer9 >>/etc/hosts"}
+    )
     questions = [["10.1.0.1", "peer9"], ["10.1.0.1"], ["10.1.0.2", "192.168.0.2"], ["10.66.0.1"], []]
-    peers, itself, split, unroutable, empty = results(lab, *({"gpufabric.nccl.nccl_interface": {"peers": each}} for each in questions))
+    peers, itself, split, unroutable, empty = results(
+        lab, *({"gpufabric.nccl.nccl_interface": {"peers": each}} for each in questions)
+    )
     assert (peers["interface"], peers["address"], peers["family"]) == ("ens2", "10.1.0.1", "ipv4")
     assert (itself["interface"], itself["address"]) == ("ens2", "10.1.0.1")
     assert "10.1.0.2 by ens2 (ipv4), 192.168.0.2 by eno1 (ipv4)" in split["msg"]

@@ -31,7 +31,11 @@ def test_check_converge_repeat_and_undo(start_lab):
 
     run = lab.provision(**variables)
     assert run.code == 0
-    assert [entry["nccl_check"] for entry in run.report["hosts"].values()] == ["confirmed", "confirmed", "not confirmed"]
+    assert [entry["nccl_check"] for entry in run.report["hosts"].values()] == [
+        "confirmed",
+        "confirmed",
+        "not confirmed",
+    ]
     assert [leftover_processes(host) for host in lab] == [0, 0, 0]
     assert_vendor_file_is_respected(lab["gpu01"], run)
     assert_containers_get_the_settings(lab)
@@ -83,7 +87,9 @@ def assert_containers_get_the_settings(lab):
         "SGLANG_HOST_IP": "10.1.0.1",
         "VLLM_HOST_IP": "10.1.0.1",
     }
-    assert host.run("busybox sh /etc/gpufabric/with-host-env.sh printenv UCX_NOTE").stdout == SETTINGS["UCX_NOTE"] + "\n"
+    assert (
+        host.run("busybox sh /etc/gpufabric/with-host-env.sh printenv UCX_NOTE").stdout == SETTINGS["UCX_NOTE"] + "\n"
+    )
     assert host.run('. /etc/gpufabric/apptainer.env; echo "$NCCL_SOCKET_IFNAME"').stdout == "=ens2\n"
     assert host.settings("/etc/enroot/environ.d/90-gpufabric.env").keys() == environment.keys() - {"UCX_NOTE"}
     assert not host.path("/tmp/ran").exists()
@@ -92,7 +98,9 @@ def assert_containers_get_the_settings(lab):
 def test_kubernetes_manifests_hold_only_what_is_right_everywhere(start_lab):
     lab = start_lab("demo", hosts=3)
     assert lab.provision(nccl_config_settings={"NCCL_DEBUG": "WARN", "NO": 'x: "y"'}).code == 0
-    manifests = {path.stem: yaml.safe_load(path.read_text()) for path in (lab.directory / "reports/kubernetes").iterdir()}
+    manifests = {
+        path.stem: yaml.safe_load(path.read_text()) for path in (lab.directory / "reports/kubernetes").iterdir()
+    }
     assert manifests["configmap"]["data"] == {
         "NCCL_DEBUG": "WARN",
         "NCCL_SOCKET_FAMILY": "AF_INET",

@@ -37,7 +37,17 @@ class Host:
         self.sysfs = Sysfs(folder / "sys", spec)
         write(folder, {"cmdline": spec.get("cmdline", "root=/dev/sda1 ro"), "cpuinfo": spec.get("cpuinfo", CPUINFO)})
         self._lay_out_files(folder / "root", key)
-        namespaces = ["unshare", "--net", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        namespaces = [
+            "unshare",
+            "--net",
+            "--mount",
+            "--uts",
+            "--ipc",
+            "--pid",
+            "--fork",
+            "--kill-child",
+            "--mount-proc",
+        ]
         library = str(libnccl_path()) if spec.get("libnccl", True) else ""
         self._process = subprocess.Popen(
             [*namespaces, "sh", str(HERE / "host.sh"), name, str(folder), library],
@@ -103,7 +113,9 @@ class Host:
         self.run("\n".join(lines + as_list(self.spec.get("run"))))
 
     def _lay_out_files(self, root, key):
-        gpus = [f"0000{address.upper()}, NVIDIA H100 80GB HBM3, GPU-{address}, 570.86.15" for address in self.sysfs.gpus]
+        gpus = [
+            f"0000{address.upper()}, NVIDIA H100 80GB HBM3, GPU-{address}, 570.86.15" for address in self.sysfs.gpus
+        ]
         write(root / "etc/lab", {"sshd_config": SSHD_CONFIG, "gpus.csv": "\n".join(gpus)})
         for each in (key, key.with_suffix(".pub")):
             shutil.copy(each, root / "etc/lab")

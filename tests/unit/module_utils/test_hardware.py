@@ -33,7 +33,11 @@ def test_a_real_pci_tree(samples, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "model", "driver"),
-    [("h200", "NVIDIA H200", "590.48.01"), ("h100-mig", "NVIDIA H100 80GB HBM3", "590.48.01"), ("l40s", "NVIDIA L40S", "595.80")],
+    [
+        ("h200", "NVIDIA H200", "590.48.01"),
+        ("h100-mig", "NVIDIA H100 80GB HBM3", "590.48.01"),
+        ("l40s", "NVIDIA L40S", "595.80"),
+    ],
 )
 def test_real_nvidia_smi_values(samples, name, model, driver):
     with (samples / f"nvidia-smi-csv/{name}-all-fields.csv").open() as stream:

@@ -56,7 +56,9 @@ def test_a_block_that_an_editor_resaved_is_still_ours(conf, sync):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [(b"# BEGIN gpufabric.nccl\nB=2\n", "do not pair up"), (b"x" * (2**20 + 1), "1 MiB")], ids=["unpaired", "huge"]
+    ("content", "message"),
+    [(b"# BEGIN gpufabric.nccl\nB=2\n", "do not pair up"), (b"x" * (2**20 + 1), "1 MiB")],
+    ids=["unpaired", "huge"],
 )
 def test_a_file_that_cannot_be_merged_is_left_alone(conf, sync, content, message):
     conf.write_bytes(content)

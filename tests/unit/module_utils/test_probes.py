@@ -21,7 +21,9 @@ print(listener.ports["127.0.0.1"], listener.token)
 
 
 def listen(seconds):
-    port, token = subprocess.check_output([sys.executable, "-c", START, str(seconds)], cwd=REPOSITORY / "collections").split()
+    port, token = subprocess.check_output(
+        [sys.executable, "-c", START, str(seconds)], cwd=REPOSITORY / "collections"
+    ).split()
     return Probe("127.0.0.1", int(port), token.decode())
 
 
@@ -45,7 +47,10 @@ def test_only_the_expected_host_passes(probe):
 
 
 def test_stray_connections_do_not_disturb_it(probe):
-    with socket.create_connection((probe.address, probe.port)), socket.create_connection((probe.address, probe.port)) as web:
+    with (
+        socket.create_connection((probe.address, probe.port)),
+        socket.create_connection((probe.address, probe.port)) as web,
+    ):
         web.sendall(b"GET / HTTP/1.0\r\n\r\n")
         assert dial(probe, 5) is None
 

@@ -55,7 +55,9 @@ def test_the_order_of_hosts_and_interfaces_changes_nothing(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_an_unproven_interface_is_never_written(seed):
     run = Simulation(*random_cluster(seed))
-    joined = {host: each["address"] for host, plan in run.plan.hosts.items() for each in plan.candidates if each["chosen"]}
+    joined = {
+        host: each["address"] for host, plan in run.plan.hosts.items() for each in plan.candidates if each["chosen"]
+    }
     passed = {(host, each.address) for host in joined for each in run.probed[host] if each.leaves_by}
     assert len(joined) != 1
     assert all((host, held) in passed for host in joined for peer, held in joined.items() if peer != host)
@@ -87,7 +89,9 @@ def test_probes_stay_bounded_at_2000_hosts_and_only_the_faulty_are_blamed():
     for name in dead:
         hosts[name].nics["rail3"].wire = None
     run = Simulation(hosts)
-    expected = [("socket_reachability", name, "eno1") for name in cut] + [("rdma_port", name, "mlx5_3:1") for name in dead]
+    expected = [("socket_reachability", name, "eno1") for name in cut] + [
+        ("rdma_port", name, "mlx5_3:1") for name in dead
+    ]
     assert sorted(run.blamed()) == sorted(expected)
     # 32 to prove, 4 on each of 9 other networks, 5 for each of 8 rails, and 32 more for a silent rail.
     assert max(map(len, run.probed.values())) <= 32 + 4 * 9 + 5 * 8 + 32

@@ -19,7 +19,9 @@ def test_a_path_finding_fails_the_verdict_and_only_its_ends():
 
 def test_a_large_cluster_gets_a_short_table_that_shows_its_failures():
     def findings_of(host):
-        return [Finding("x", "warn", "Odd.", host=host)] + [Finding("y", "fail", "\x1b[2JDead.", host=host)] * (host == "gpu499")
+        return [Finding("x", "warn", "Odd.", host=host)] + [Finding("y", "fail", "\x1b[2JDead.", host=host)] * (
+            host == "gpu499"
+        )
 
     lines = summary_lines(report(findings_of, 500), "provision.json")
     assert len(lines) < 50
