@@ -37,15 +37,23 @@ class PortReach:
     def mark_isolated_ports(self) -> None:
         if self._alone:
             return
-        hosts_on_fabric, in_slot = defaultdict(set), defaultdict(list)
+        hosts_on_fabric = defaultdict(set)
+        twins: dict[object, list[Port]] = defaultdict(list)
         for port in self._everyone:
-            in_slot[port.slot].append(port)
+            twins[port.slot].append(port)
+            if port.ip:
+                twins[port.ip.subnet].append(port)
             if not port.fault:
                 hosts_on_fabric[port.kind.transport, port.facts.subnet_prefix].add(port.node.name)
         # A port whose counterparts are all dead had nobody to reach. They are to blame, not it.
-        lonely = {slot for slot, same in in_slot.items() if len(same) > 1 and sum(not p.fault for p in same) == 1}
+        lonely = {
+            port
+            for same in twins.values()
+            if len({port.node.name for port in same}) > 1 and sum(not port.fault for port in same) == 1
+            for port in same
+        }
         for port in self._everyone:
-            if port.fault or port.slot in lonely:
+            if port.fault or port in lonely:
                 continue
             if len(hosts_on_fabric[port.kind.transport, port.facts.subnet_prefix]) == 1:
                 if not self._peers_ports_are_dead(port):

@@ -76,13 +76,18 @@ def survey_ports(node: Node) -> tuple[list[Port], dict[str, str]]:
     """The ports in PCI order, and the reason for each that is ruled out from the start."""
     ports, ruled_out = [], {}
     for facts in node.survey.rdma.ports:
-        transport = "efa" if is_efa(facts.pci) else LINK_LAYERS.get(facts.link_layer or "")
+        transport = _transport(facts)
         reason = _why_ruled_out(node, facts)
         if reason or transport is None:
             ruled_out[facts.name] = reason or f"NCCL does not use its link layer ({facts.link_layer})"
         else:
             ports.append(_port(node, facts, transport))
     return sorted(ports, key=lambda port: (port.slot, port.name)), ruled_out
+
+
+def excluded_ports(node: Node) -> list[Port]:
+    named = [facts for facts in node.survey.rdma.ports if is_listed(facts, node.options.exclude_rdma_ports)]
+    return [_port(node, facts, transport) for facts in named if (transport := _transport(facts))]
 
 
 def bond_members(port: Port) -> list[str]:
@@ -92,6 +97,10 @@ def bond_members(port: Port) -> list[str]:
 
 def is_bond(port: Port) -> bool:
     return bool(bond_members(port)) or "_bond_" in port.facts.device
+
+
+def _transport(port: RdmaPort) -> str | None:
+    return "efa" if is_efa(port.pci) else LINK_LAYERS.get(port.link_layer or "")
 
 
 def _why_ruled_out(node: Node, port: RdmaPort) -> str | None:

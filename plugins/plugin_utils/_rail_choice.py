@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ._cluster import Cluster, Node, ProbeRequests
 from ._findings import commonest
 from ._port_reach import PortReach
-from ._ports import Kind, Port, Slot, is_listed, survey_ports
+from ._ports import Kind, Port, Slot, excluded_ports, is_listed, survey_ports
 from ._rail_kind import choose_fabrics, choose_kind, is_widespread
 
 
@@ -25,6 +25,8 @@ class HostRails:
     fixed: bool = False
     rails: list[Port] = field(default_factory=list)
     surplus: list[Port] = field(default_factory=list)
+    # How many ports the user has excluded here that would otherwise be rails.
+    excluded_rails: int = 0
 
     @property
     def needs_rails(self) -> bool:
@@ -106,18 +108,21 @@ def _even_out(hosts: Mapping[str, HostRails], transport: str, kind: Kind | None)
     for own in hosts.values():
         for port in own.ports if len(own.rails) >= usual else []:
             spare_slots[port.slot] |= port not in own.rails
+    excluded = {name: excluded_ports(own.node) for name, own in hosts.items()}
+    equipped.update(port.slot for ports in excluded.values() for port in ports)
     for own in free:
-        shortfall = usual - len(own.rails) - len(own.vanished) - excluded_count(own)
+        # On a machine of another build no peer has the slot, and the kind decides.
+        own.excluded_rails = sum(
+            port.slot in rail_slots or (equipped[port.slot] == 1 and port.kind == kind)
+            for port in excluded[own.node.name]
+        )
+        shortfall = usual - len(own.rails) - len(own.vanished) - own.excluded_rails
         if shortfall > 0:
             own.add(_stand_ins(own, transport, kind, spare_slots)[:shortfall])
         rare = [port for port in own.rails if 2 * in_use[port.slot] <= len(hosts) and port not in own.required]
         if rare and len(own.rails) - len(rare) == usual:
             own.surplus, own.rails = rare, [port for port in own.rails if port not in rare]
     return usual
-
-
-def excluded_count(own: HostRails) -> int:
-    return sum(is_listed(port, own.node.options.exclude_rdma_ports) for port in own.node.survey.rdma.ports)
 
 
 def _stand_ins(own: HostRails, transport: str, kind: Kind | None, spare: Mapping[Slot, bool]) -> list[Port]:

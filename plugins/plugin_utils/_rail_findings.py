@@ -8,7 +8,7 @@ from typing import Any
 
 from ._findings import Finding, commonest, in_order, listing
 from ._ports import Port, Slot
-from ._rail_choice import HostRails, RailChoice, excluded_count
+from ._rail_choice import HostRails, RailChoice
 
 TRANSPORT_NAMES = {"ib": "InfiniBand", "roce": "RoCE", "efa": "EFA"}
 OR_EXCLUDE = "To run without it, put it in fabric_plan_exclude_rdma_ports on every host."
@@ -104,7 +104,7 @@ def _is_uneven(own: HostRails, choice: RailChoice) -> bool:
 def _is_uneven_by_choice(own: HostRails, choice: RailChoice) -> bool:
     shortfall = choice.usual_count - len(own.rails)
     has_gpus = bool(own.node.survey.gpu.gpus)
-    return own.fixed or own.node.options.rdma_disabled or not has_gpus or shortfall <= excluded_count(own)
+    return own.fixed or own.node.options.rdma_disabled or not has_gpus or shortfall <= own.excluded_rails
 
 
 def _uneven(own: HostRails, choice: RailChoice, status: str) -> Finding:

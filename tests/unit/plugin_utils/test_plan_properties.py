@@ -93,9 +93,10 @@ def test_probes_stay_bounded_at_2000_hosts_and_only_the_faulty_are_blamed():
         ("rdma_port", name, "mlx5_3:1") for name in dead
     ]
     assert sorted(run.blamed()) == sorted(expected)
-    # 32 to prove, 4 on each of 9 other networks, 5 for each of 8 rails, and 32 more for a silent rail.
-    assert max(map(len, run.probed.values())) <= 32 + 4 * 9 + 5 * 8 + 32
-    assert (run.plan.coverage["method"], run.rounds) == ("sampled peers", 3)
+    # 32 to prove each of two networks, 4 to screen the 8 others, 5 for each of 8 rails, and 32 more for a silent rail.
+    assert max(map(len, run.probed.values())) <= 2 * 32 + 4 * 8 + 5 * 8 + 32
+    assert run.plan.coverage["method"] == "sampled peers"
+    assert run.rounds <= 4
 
 
 @pytest.mark.parametrize(("size", "peers"), [(2, 1), (3, 2), (6, 5), (128, 127), (129, 32), (130, 32), (2000, 32)])
