@@ -1,5 +1,6 @@
 """The public modules, alone in a user's play."""
 
+import importlib.metadata
 import json
 
 
@@ -49,7 +50,7 @@ def test_facts_describe_the_host(start_lab):
     gpu = facts["gpufabric_gpu"]["gpus"][2]
     assert (gpu["model"], gpu["driver_version"]) == ("NVIDIA H100 80GB HBM3", "570.86.15")
     assert (gpu["nearest_rdma_ports"], gpu["nearest_rdma_distance"]) == (["mlx5_3:1"], "PIX")
-    assert f"NCCL version {facts['gpufabric_nccl']['version']}+" in lab["gpu01"].nccl_log()
+    assert facts["gpufabric_nccl"]["version"] == importlib.metadata.version("nvidia-nccl-cu12")
 
 
 def test_missing_hardware_gives_empty_lists(start_lab):

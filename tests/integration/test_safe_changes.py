@@ -10,10 +10,6 @@ VENDOR = (
 SETTINGS = {"NCCL_IB_TIMEOUT": 22, "NCCL_NVLS_ENABLE": False, "UCX_NOTE": "a 'b' $(touch /tmp/ran) #c"}
 
 
-def leftover_processes(host):
-    return host.run("pgrep -af python", check=False).stdout.replace("sh -ec pgrep -af python", "").count("python")
-
-
 def test_check_converge_repeat_and_undo(start_lab):
     lab = start_lab(
         "tcp",
@@ -36,7 +32,7 @@ def test_check_converge_repeat_and_undo(start_lab):
         "confirmed",
         "not confirmed",
     ]
-    assert [leftover_processes(host) for host in lab] == [0, 0, 0]
+    assert [host.leftovers() for host in lab] == [[], [], []]
     assert_vendor_file_is_respected(lab["gpu01"], run)
     assert_containers_get_the_settings(lab)
     assert lab["gpu02"].path("/opt/site.conf").read_text() == "NCCL_IB_TC=41\n"

@@ -19,6 +19,7 @@ StrictModes no
 UsePAM no
 Subsystem sftp internal-sftp"""
 CPUINFO = "processor\t: 0\nvendor_id\t: GenuineIntel\nflags\t\t: fpu vmx x2apic\n"
+LAB_PROCESSES = ("sh", "cat", "ps", "sshd", "sshd-session")
 ASK_LIBNCCL = """
 import ctypes, os
 ctypes.CDLL("/usr/local/lib/libnccl.so.2").ncclGetUniqueId(ctypes.create_string_buffer(128))
@@ -79,6 +80,11 @@ class Host:
     def path(self, name):
         """A file of the host, as this process can open it. Absolute links do not resolve through it."""
         return Path(f"/proc/{self.pid}/root") / name.lstrip("/")
+
+    def leftovers(self):
+        """The living processes that the lab itself did not start."""
+        rows = (line.split() for line in self.run("ps -eo stat=,comm=").stdout.splitlines())
+        return [row[1] for row in rows if row[0][0] != "Z" and row[1] not in LAB_PROCESSES]
 
     def settings(self, name="/etc/nccl.conf"):
         """The first value of each name in a file, or None when there is no file."""
