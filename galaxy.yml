@@ -14,6 +14,7 @@ build_ignore:
   - "*.tar.gz"
   - .ansible
   - .ansible-lint
+  - .ansible-lint-ignore
   - .ci
   - .gitignore
   - .mypy_cache

@@ -1,12 +1,12 @@
 ---
 requires_ansible: ">=2.16.0"
 plugin_routing:
-  action:
+  modules:
     nic_facts:
-      redirect: gpufabric.nccl._with_pyroute2
+      action_plugin: gpufabric.nccl._with_pyroute2
     nccl_interface:
-      redirect: gpufabric.nccl._with_pyroute2
+      action_plugin: gpufabric.nccl._with_pyroute2
     _survey:
-      redirect: gpufabric.nccl._with_pyroute2
+      action_plugin: gpufabric.nccl._with_pyroute2
     _probe:
-      redirect: gpufabric.nccl._with_pyroute2
+      action_plugin: gpufabric.nccl._with_pyroute2

@@ -14,6 +14,7 @@ for directory in etc usr var opt boot; do
 done
 
 # Whatever the machine itself has of these must not show through.
+# shellcheck disable=SC2115  # /boot is an overlay by now.
 rm -rf /etc/nccl.conf /etc/gpufabric /var/lib/gpufabric /etc/default/grub /etc/default/grub.d /boot/* \
     /usr/bin/nvidia-smi /usr/lib/*-linux-gnu/libnccl* /usr/local/cuda* /usr/local/lib/libnccl* \
     /usr/sbin/modprobe /usr/sbin/modinfo /usr/sbin/update-grub /usr/sbin/grub-mkconfig /usr/sbin/grubby

@@ -8,7 +8,7 @@
 
 - name: Write provision.json
   gpufabric.nccl._write_reports:
-    directory: "{{ __report_directory }}"
+    directory: "{{ gpufabric_report_dir | default('reports') }}"
     files:
       provision.json: "{{ __report }}"
   register: __report_written

@@ -1,7 +1,7 @@
 ---
 - name: Replace the last report, so that an early stop leaves no stale pass
   gpufabric.nccl._write_reports:
-    directory: "{{ __report_directory }}"
+    directory: "{{ gpufabric_report_dir | default('reports') }}"
     files:
       provision.json: "{{ {} | gpufabric.nccl._unfinished_report }}"
   run_once: true

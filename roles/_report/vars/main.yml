@@ -1,2 +1,0 @@
----
-__report_directory: "{{ gpufabric_report_dir | default('reports') }}"
