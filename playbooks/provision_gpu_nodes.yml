@@ -26,15 +26,46 @@
         tasks_from: inputs
       tags: [nccl_config]
 
+    - name: Check the inputs of gpu_pcie
+      ansible.builtin.import_role:
+        name: gpufabric.nccl.gpu_pcie
+        tasks_from: inputs
+      tags: [gpu_pcie]
+
+    - name: Check the inputs of nvidia_peermem
+      ansible.builtin.import_role:
+        name: gpufabric.nccl.nvidia_peermem
+        tasks_from: inputs
+      tags: [nvidia_peermem]
+
     - name: Choose the network
       ansible.builtin.import_role:
         name: gpufabric.nccl.fabric_plan
       tags: [fabric_plan]
 
+    - name: Choose the kernel options, or refuse them
+      ansible.builtin.import_role:
+        name: gpufabric.nccl.gpu_pcie
+        tasks_from: plan
+      tags: [gpu_pcie]
+
     - name: Configure NCCL
       ansible.builtin.import_role:
         name: gpufabric.nccl.nccl_config
       tags: [nccl_config]
+
+    - name: Set the IOMMU and ACS
+      ansible.builtin.import_role:
+        name: gpufabric.nccl.gpu_pcie
+        tasks_from: apply
+      tags: [gpu_pcie]
+
+    # After any reboot, so that the report describes the kernel that is running.
+    - name: Set up GPUDirect RDMA
+      ansible.builtin.import_role:
+        name: gpufabric.nccl.nvidia_peermem
+        tasks_from: set_up
+      tags: [nvidia_peermem]
 
     - name: Report
       ansible.builtin.import_role:

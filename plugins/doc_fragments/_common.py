@@ -56,8 +56,12 @@ options:
         description: Put the text in a marked block at the top, and keep the rest of the file.
         type: bool
         default: false
+"""
+
+    DIFF = r"""
+options: {}
 attributes:
   diff_mode:
-    description: Shows what changes in each file.
+    description: Shows what changes.
     support: full
 """

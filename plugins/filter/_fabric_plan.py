@@ -8,7 +8,7 @@ from typing import Any
 
 from ..module_utils._model import ProbeResult, Survey
 from ..plugin_utils._cluster import Cluster, Node
-from ..plugin_utils._findings import Outcome, task_failure
+from ..plugin_utils._findings import Outcome, first_failure
 from ..plugin_utils._inputs import as_positive
 from ..plugin_utils._plan import HostPlan, Plan, make_plan
 from ..plugin_utils._plan_options import PlanOptions, plan_options
@@ -49,7 +49,7 @@ def plan_cluster(scope: Mapping[str, Sequence[str]], hostvars: Mapping[str, Mapp
         variables = hostvars[host]
         surveyed, rounds = variables["__fabric_plan_surveyed"], variables["__fabric_plan_rounds"]
         steps = [("read its hardware", surveyed), *(("probe its peers", each) for each in rounds)]
-        failure = next(filter(None, (task_failure(host, step, result) for step, result in steps)), None)
+        failure = first_failure(host, steps)
         outcomes[host] = Outcome(findings=[failure] if failure else [])
         if failure:
             lost.append(host)

@@ -89,14 +89,14 @@ class ManagedFiles:
     def paths(self) -> list[str]:
         return list(self._index["files"])
 
-    def sync(self, wanted: Sequence[WantedFile]) -> None:
-        """Write the wanted files, and put back every other file that this owner has changed."""
+    def sync(self, wanted: Sequence[WantedFile], keep: Sequence[str] = ()) -> None:
+        """Write the wanted files, and put back every other file that this owner has changed, bar those to keep."""
         # Reading everything first means that a file which cannot be merged stops the run before any write.
         contents = [self._content(file) for file in wanted]
         for file, content in zip(wanted, contents):
             self._write(file, content)
         for path in reversed(self.paths):
-            if path not in {file.path for file in wanted}:
+            if path not in {*keep, *(file.path for file in wanted)}:
                 self._restore(Path(path))
 
     def _content(self, file: WantedFile) -> bytes:
@@ -130,7 +130,7 @@ class ManagedFiles:
         existed = os.path.lexists(path)
         if existed:
             _make_directories(self._original(path).parent)
-            _copy_exactly(path, self._original(path))
+            copy_exactly(path, self._original(path))
         self._index["files"][str(path)] = {
             "existed": existed,
             "shared": shared,
@@ -154,7 +154,7 @@ class ManagedFiles:
         if edited and rest is not None:
             self._replace(path, rest, stat.S_IMODE(path.stat().st_mode))
         elif entry["existed"]:
-            _copy_exactly(saved, path)
+            copy_exactly(saved, path)
             self._module.set_default_selinux_context(str(path), False)
         else:
             path.unlink(missing_ok=True)
@@ -214,7 +214,7 @@ def replace_file(path: Path, content: bytes, mode: int) -> None:
         staged.chmod(mode)
 
 
-def _copy_exactly(source: Path, target: Path) -> None:
+def copy_exactly(source: Path, target: Path) -> None:
     with _staged(target) as staged:
         staged.unlink()
         shutil.copy2(source, staged, follow_symlinks=False)

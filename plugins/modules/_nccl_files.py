@@ -10,6 +10,7 @@ description:
   - Internal to the role C(nccl_config). It may change in any release.
 extends_documentation_fragment:
   - gpufabric.nccl._common
+  - gpufabric.nccl._common.diff
   - gpufabric.nccl._common.files
   - gpufabric.nccl._common.nccl_library
 version_added: 0.1.0

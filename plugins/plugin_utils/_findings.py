@@ -52,6 +52,10 @@ def task_failure(host: str, step: str, result: Mapping[str, Any]) -> Finding | N
     return None
 
 
+def first_failure(host: str, steps: Iterable[tuple[str, Mapping[str, Any]]]) -> Finding | None:
+    return next(filter(None, (task_failure(host, step, result) for step, result in steps)), None)
+
+
 def in_order(names: Iterable[str]) -> list[str]:
     return sorted(set(names), key=lambda name: (natural_order(name), name))
 

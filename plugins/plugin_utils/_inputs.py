@@ -43,3 +43,9 @@ def as_positive(name: str, value: Any) -> float:
     if not re.fullmatch(r"\d+(\.\d+)?", str(value)) or not float(value):
         raise InputError(f"{name} must be a number above zero, not {value!r}.")
     return float(value)
+
+
+def as_count(name: str, value: Any) -> int:
+    if not re.fullmatch(r"0*[1-9]\d*", str(value).strip()):
+        raise InputError(f"{name} must be a whole number above zero, not {value!r}.")
+    return int(value)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime, timezone
 from typing import Any
@@ -11,7 +11,7 @@ from ._findings import Finding, Outcome, in_order
 
 REPORT_FORMAT = 1
 STATUS_ORDER = ("fail", "warn", "skipped", "pass")
-ROLES = ("fabric_plan", "nccl_config", "nvidia_peermem", "gpu_pcie")
+ROLES = ("fabric_plan", "nccl_config", "gpu_pcie", "nvidia_peermem")
 UNPLANNED_HOST: dict[str, Any] = {"interface": None, "address": None, "transport": None, "hcas": []}
 
 
@@ -30,7 +30,7 @@ def provision_report(
     """`dropped` are the hosts that Ansible has taken out of the play."""
     hosts = {host: host_entry(outcomes[host]) for host in in_order(outcomes) if outcomes[host] or host in dropped}
     everything = [outcome for host in hosts for outcome in outcomes[host]]
-    findings = [finding for outcome in everything for finding in outcome.findings if not _is_heeded(finding, hosts)]
+    findings = [each for host in hosts for each in _until_lost(outcomes[host]) if not _is_heeded(each, hosts)]
     failed = {host for finding in findings if finding.status == "fail" for host in (finding.host, *finding.hosts)}
     for host in in_order(set(dropped) - failed):
         summary = "It failed or became unreachable in another task of the play."
@@ -56,6 +56,15 @@ def _report(findings: Sequence[Finding], hosts: Mapping[str, Any]) -> dict[str, 
         "hosts": hosts,
         "findings": [{key: value for key, value in asdict(each).items() if key != "advises"} for each in ordered],
     }
+
+
+def _until_lost(outcomes: Sequence[Outcome]) -> Iterator[Finding]:
+    """Every later role finds a lost host unreachable too, which is no news."""
+    lost = False
+    for finding in (finding for outcome in outcomes for finding in outcome.findings):
+        if not (lost and finding.check == "host_reachable"):
+            yield finding
+        lost |= finding.status == "fail" and finding.check in ("host_reachable", "reboot")
 
 
 def _is_heeded(finding: Finding, hosts: Mapping[str, Mapping[str, Any]]) -> bool:

@@ -42,7 +42,7 @@ def _findings(findings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     blamed = defaultdict(list)
     for each in findings:
         if each["status"] in ("fail", "warn"):
-            blamed[each["status"], each["summary"], each["remedy"]].append(each["host"])
+            blamed[each["status"], each["summary"], each["remedy"]].append(_culprit(each))
     for (status, summary, remedy), hosts in list(blamed.items())[:MAX_FINDINGS]:
         text = f"{status.upper()} {listing(filter(None, hosts)) or 'cluster'}: {summary} {remedy or ''}"
         yield from textwrap.wrap(text, WIDTH, subsequent_indent="     ", break_long_words=False, break_on_hyphens=False)
@@ -50,6 +50,11 @@ def _findings(findings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         yield f"... and {len(blamed) - MAX_FINDINGS} more findings"
     if blamed:
         yield ""
+
+
+def _culprit(finding: Mapping[str, Any]) -> str | None:
+    named = finding["device"] is None or finding["device"] in finding["summary"]
+    return finding["host"] if named else f"{finding['host']} {finding['device']}"
 
 
 def _coverage(coverage: Mapping[str, Any] | None) -> Iterator[str]:

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from .layout import as_list
-from .sysfs import Sysfs, write
+from .sysfs import ACS_OFFSET, Sysfs, write
 
 HERE = Path(__file__).parent
 SSHD_CONFIG = """\
@@ -20,6 +20,9 @@ UsePAM no
 Subsystem sftp internal-sftp"""
 CPUINFO = "processor\t: 0\nvendor_id\t: GenuineIntel\nflags\t\t: fpu vmx x2apic\n"
 LAB_PROCESSES = ("sh", "cat", "ps", "sshd", "sshd-session")
+DRIVER = "570.86.15"
+PEERMEM = {"name": "nvidia-peermem", "filename": "peermem.ko", "version": DRIVER, "depends": "nvidia,ib_core"}
+ALWAYS_STANDING_IN = ("nvidia-smi", "modprobe", "modinfo", "dmesg")
 ASK_LIBNCCL = """
 import ctypes, os
 ctypes.CDLL("/usr/local/lib/libnccl.so.2").ncclGetUniqueId(ctypes.create_string_buffer(128))
@@ -37,6 +40,11 @@ class Host:
         self.name, self.spec = name, spec
         self.sysfs = Sysfs(folder / "sys", spec)
         write(folder, {"cmdline": spec.get("cmdline", "root=/dev/sda1 ro"), "cpuinfo": spec.get("cpuinfo", CPUINFO)})
+        flavour = "Open Kernel Module for x86_64" if spec.get("open_driver") else "x86_64 Kernel Module"
+        write(
+            folder,
+            {"boot_id": name, "driver/nvidia/version": f"NVRM version: NVIDIA UNIX {flavour}  {DRIVER}  Release"},
+        )
         self._lay_out_files(folder / "root", key)
         namespaces = [
             "unshare",
@@ -86,6 +94,10 @@ class Host:
         rows = (line.split() for line in self.run("ps -eo stat=,comm=").stdout.splitlines())
         return [row[1] for row in rows if row[0][0] != "Z" and row[1] not in LAB_PROCESSES]
 
+    def acs_controls(self):
+        configs = sorted((self.sysfs.root / "bus/pci/devices").glob("*/config"))
+        return {path.parent.name: path.read_bytes()[ACS_OFFSET + 6] for path in configs}
+
     def settings(self, name="/etc/nccl.conf"):
         """The first value of each name in a file, or None when there is no file."""
         if not self.path(name).exists():
@@ -119,16 +131,19 @@ class Host:
         self.run("\n".join(lines + as_list(self.spec.get("run"))))
 
     def _lay_out_files(self, root, key):
-        gpus = [
-            f"0000{address.upper()}, NVIDIA H100 80GB HBM3, GPU-{address}, 570.86.15" for address in self.sysfs.gpus
-        ]
+        gpus = [f"0000{address.upper()}, NVIDIA H100 80GB HBM3, GPU-{address}, {DRIVER}" for address in self.sysfs.gpus]
         write(root / "etc/lab", {"sshd_config": SSHD_CONFIG, "gpus.csv": "\n".join(gpus)})
         for each in (key, key.with_suffix(".pub")):
             shutil.copy(each, root / "etc/lab")
         write(root / "dev/infiniband", dict.fromkeys(self.sysfs.verbs, b""))
-        (root / "usr/local/bin").mkdir(parents=True)
-        for name in ["nvidia-smi", *self.spec.get("standins", [])]:
-            shutil.copy(HERE / "standins" / name, root / "usr/local/bin")
+        if self.spec.get("peermem") is not False:
+            module = PEERMEM | self.spec.get("peermem", {})
+            write(root / "etc/lab/modules" / module["name"], module)
+        for name in [*ALWAYS_STANDING_IN, *self.spec.get("standins", [])]:
+            # Ansible looks for shutdown in a few fixed places.
+            directory = root / ("usr/sbin" if name == "shutdown" else "usr/local/bin")
+            directory.mkdir(parents=True, exist_ok=True)
+            shutil.copy(HERE / "standins" / name, directory)
         files = self.spec.get("files", {}).items()
         write(root, {name.lstrip("/"): text if isinstance(text, bytes) else text.encode() for name, text in files})
 

@@ -17,7 +17,8 @@ done
 # shellcheck disable=SC2115  # /boot is an overlay by now.
 rm -rf /etc/nccl.conf /etc/gpufabric /var/lib/gpufabric /etc/default/grub /etc/default/grub.d /boot/* \
     /usr/bin/nvidia-smi /usr/lib/*-linux-gnu/libnccl* /usr/local/cuda* /usr/local/lib/libnccl* \
-    /usr/sbin/modprobe /usr/sbin/modinfo /usr/sbin/update-grub /usr/sbin/grub-mkconfig /usr/sbin/grubby
+    /usr/sbin/modprobe /usr/sbin/modinfo /usr/sbin/update-grub /usr/sbin/grub-mkconfig /usr/sbin/grubby \
+    /usr/sbin/shutdown /usr/sbin/reboot /usr/bin/systemctl /usr/bin/ib_write_* /etc/security/limits.d/*
 if grep -q libnccl /etc/ld.so.cache; then rm /etc/ld.so.cache; fi
 sed -i 's/^root:[^:]*:/root:*:/' /etc/shadow
 printf '127.0.0.1 localhost\n127.0.1.1 %s\n' "$name" >/etc/hosts
@@ -26,6 +27,8 @@ rm -f /etc/resolv.conf
 mount --bind "$folder/sys" /sys
 mount --bind "$folder/cmdline" /proc/cmdline
 mount --bind "$folder/cpuinfo" /proc/cpuinfo
+mount --bind "$folder/driver" /proc/driver
+mount --bind "$folder/boot_id" /proc/sys/kernel/random/boot_id
 if [ -n "$libnccl" ]; then
     touch /usr/local/lib/libnccl.so.2
     mount --bind -o ro "$libnccl" /usr/local/lib/libnccl.so.2

@@ -96,7 +96,8 @@ class Lab:
             host.stop()
         if self._hub:
             self._hub.communicate()
-        shutil.rmtree(self.directory)
+        # SSH removes its control sockets at the same time.
+        shutil.rmtree(self.directory, ignore_errors=True)
 
     def __getitem__(self, name):
         return self.hosts[name]
@@ -122,7 +123,7 @@ class Lab:
         """Traffic stops, but the host still sees a carrier."""
         self.hub(f"ip link set dev {self._cable(host, interface)} nomaster")
 
-    def write_inventory(self, unreachable=()):
+    def write_inventory(self, unreachable=(), **group_variables):
         hosts = {}
         for name, host in self.hosts.items():
             proxy = f"nsenter -t {host.pid} -a /usr/sbin/sshd -i -f /etc/lab/sshd_config"
@@ -138,7 +139,7 @@ class Lab:
             "-o UserKnownHostsFile=/dev/null -o LogLevel=ERROR -o KexAlgorithms=curve25519-sha256",
             "fabric_plan_probe_timeout_seconds": 2,
         }
-        self.inventory.write_text(json.dumps({"gpu_nodes": {"hosts": hosts, "vars": variables}}))
+        self.inventory.write_text(json.dumps({"gpu_nodes": {"hosts": hosts, "vars": variables | group_variables}}))
 
     def _playbook(self, path, arguments, variables, environment, show):
         options = {"variables": variables, "prefix": self.in_hub, "environment": environment, "show": show}
