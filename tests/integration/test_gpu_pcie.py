@@ -114,7 +114,7 @@ def test_a_boot_configuration_that_goes_wrong_is_put_back(start_lab):
 def test_grubby_keeps_the_sites_arguments(start_lab):
     def entries(new, old):
         return {
-            f"/boot/loader/entries/{version}.conf": f"linux /boot/vmlinuz-{version}\noptions root=/dev/sda1 ro {extra}\n"
+            f"/boot/loader/entries/{version}.conf": f"linux /vmlinuz-{version}\noptions root=/dev/sda1 ro {extra}\n"
             for version, extra in (("5.14.2", new), ("5.14.1", old))
         }
 
