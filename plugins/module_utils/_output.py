@@ -1,0 +1,26 @@
+"""What every reader of a tool's output shares."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+MAX_CHARACTERS = 64 * 2**20
+# Colour codes, then byte-order marks, control characters and what undecodable bytes have become.
+_NOISE = re.compile(r"\x1b\[[0-?]{0,64}[ -/]{0,4}[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ufffd\ud800-\udfff]")
+
+
+class OutputError(ValueError):
+    """Output that cannot be read. The message names the cause."""
+
+
+def clean_lines(text: str) -> Iterator[str]:
+    """The lines of a text, without their ends and without what a terminal would not show."""
+    if len(text) > MAX_CHARACTERS:
+        raise OutputError(f"The output has {len(text)} characters, and the limit is {MAX_CHARACTERS}.")
+    return (clean_line(line.group()) for line in re.finditer(r"[^\r\n]*(?:\r*\n|\r+)|[^\r\n]+", text))
+
+
+def clean_line(line: str) -> str:
+    line = line.rstrip("\r\n")
+    return line if line.isascii() and line.isprintable() else _NOISE.sub("", line)
