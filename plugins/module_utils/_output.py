@@ -24,3 +24,9 @@ def clean_lines(text: str) -> Iterator[str]:
 def clean_line(line: str) -> str:
     line = line.rstrip("\r\n")
     return line if line.isascii() and line.isprintable() else _NOISE.sub("", line)
+
+
+def unexpected(text: str, missing: str) -> OutputError:
+    """The error for output that lacks what was asked for. A tool that failed says why in its first line."""
+    first = next(filter(None, map(str.strip, clean_lines(text))), None)
+    return OutputError(f"The output has no {missing}. It begins: {first[:200]}" if first else "The output is empty.")
