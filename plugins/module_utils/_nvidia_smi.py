@@ -92,7 +92,7 @@ def parse_nvlink_errors(text: str) -> dict[str, dict[str, int]]:
 
 def _ends_early(last_line: str, counters_per_link: list[int]) -> bool:
     if last_line.count(":") < 2:
-        return not last_line.endswith(("<inactive>", "N/A"))
+        return not last_line.endswith((": <inactive>", ": N/A"))
     return counters_per_link[-1] < counters_per_link[0]
 
 
@@ -130,7 +130,8 @@ def _gpu_sections(text: str) -> dict[tuple[int, str], list[str]]:
 
 
 def _is_link(line: str) -> bool:
-    return bool(re.match(r"Link(?: \d|$)", line))
+    """Or the stump of one."""
+    return "Link".startswith(line) or bool(re.match(r"Link \d", line))
 
 
 def _speed(gpu: int, number: int, line: str) -> float | None:

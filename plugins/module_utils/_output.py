@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 
 MAX_CHARACTERS = 64 * 2**20
-# Colour codes, then byte-order marks, control characters and what undecodable bytes have become.
-_NOISE = re.compile(r"\x1b\[[0-?]{0,64}[ -/]{0,4}[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ufffd\ud800-\udfff]")
+_COLOUR = re.compile(r"\x1b\[[0-?]{0,64}[ -/]{0,4}[@-~]")
+# Control characters but the tab, byte-order marks, and what undecodable bytes have become.
+_NOISE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ufeff\ufffd\ud800-\udfff]")
 
 
 class OutputError(ValueError):
@@ -22,7 +23,8 @@ def clean_lines(text: str) -> Iterator[str]:
 
 
 def clean_line(line: str) -> str:
-    line = line.rstrip("\r\n")
+    if "\x1b" in line:
+        line = _COLOUR.sub("", line)
     return line if line.isascii() and line.isprintable() else _NOISE.sub("", line)
 
 

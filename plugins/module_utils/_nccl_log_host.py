@@ -1,0 +1,146 @@
+"""What NCCL's INFO lines say about one host."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+_MAX_ITEMS = 64
+# An alias has a colon in its name, and an IPv6 address has several. A link-local one ends in %name.
+_ENDPOINT = re.compile(
+    r"(?<![^\s\]])(?:\[\d+\])?([^\s:\[\]]{1,15}(?::\w{1,14}(?=:\d+\.))?):([0-9a-fA-F:.]{2,45})(?:%[^\s<]+)?<\d+>"
+)
+_PORT = re.compile(r"(?<![\w.-])([\w.-]{1,64}:\d{1,3})(?::-?\d+:-?\d+)?/(IB|RoCE)")
+_DEVICES = re.compile(r"NET/(\w{1,40}) ?: Using ?(?=\[\d)")
+_CHANNEL = re.compile(r" via NET/([^/]{1,40})/\d\S*")
+_SETTING = re.compile(r"(NCCL_(?:SOCKET_IFNAME|IB_HCA|IB_DISABLE|NET|COMM_ID)) set (?:by environment )?to (\S{1,200})")
+_NO_RDMA = re.compile(
+    r"NET/IB ?: No device found|Failed to (?:open|load) libibverbs"
+    r"|NET/OFI .*(?:No eligible providers|nitialization failed)"
+)
+_NODES = re.compile(r" nNodes (\d{1,9}) ")
+VERSION = re.compile(r"NCCL version (\d{1,3}\.\d{1,3}\.\d{1,3})\S*\+")
+# Lines of the INIT subsystem. A log that has them also has the line that ends the start-up.
+_INIT_LINES = ("Bootstrap", "Using network", "cudaDriverVersion", "Trees ", "Setting affinity")
+WORTH_READING = (*_INIT_LINES, "NET/", "NCCL", "Failed to ", "comm ")
+
+
+@dataclass(frozen=True)
+class HostLog:
+    # The interface of the set-up traffic: from the Bootstrap line or, where that is hidden, from a transport's.
+    interface: str | None
+    address: str | None
+    bootstrap_interface: str | None
+    socket_interfaces: list[str]
+    # NCCL's own word. It is Socket if any process on the host used that.
+    network: str | None
+    ports: list[str]
+    # IB, RoCE or both.
+    link_layers: list[str]
+    # Whether any network channel uses it. None when the log shows no such channel.
+    gpudirect: bool | None
+    version: str | None
+    # complete; unfinished; or hidden, when the job connected but its log leaves out the INIT subsystem.
+    startup: str
+    # Whether its job has other hosts. None when the log does not say.
+    multi_node: bool | None
+    # The line that says why RDMA was not used.
+    no_rdma_reason: str | None
+    # The variables that choose the network, as NCCL reported them.
+    settings: dict[str, str]
+
+
+class HostReader:
+    def __init__(self) -> None:
+        self.version: str | None = None
+        self.shows_init = False
+        self.has_started = False
+        self.has_traffic = False
+        self._bootstrap: tuple[str, str] | None = None
+        self._transport_endpoint: tuple[str, str] | None = None
+        self._socket_interfaces: list[str] = []
+        self._ports: list[str] = []
+        self._link_layers: list[str] = []
+        self._used: list[str] = []
+        self._offered: list[str] = []
+        self._gpudirect: bool | None = None
+        self._devices_read = ""
+        self._nodes: int | None = None
+        self._no_rdma_reason: str | None = None
+        self._settings: dict[str, str] = {}
+
+    def read(self, message: str) -> None:
+        if message.startswith(_INIT_LINES):
+            self._read_init(message)
+        elif message.startswith(("NET/", "Failed to ")):
+            self._read_transport(message)
+        elif message.startswith("NCCL"):
+            if version := VERSION.match(message):
+                self.version = self.version or version[1]
+            elif setting := _SETTING.match(message):
+                self._settings.setdefault(setting[1], setting[2].rstrip("."))
+        elif message.startswith("comm ") and (nodes := _NODES.search(message)):
+            self._nodes = max(self._nodes or 0, int(nodes[1]))
+
+    def finished(self, is_starting: bool) -> HostLog:
+        interface, address = self._bootstrap or self._transport_endpoint or (None, None)
+        network = "Socket" if "Socket" in self._used else next(iter(self._used + self._offered), None)
+        has_channels = self._gpudirect is not None
+        if self.has_started:
+            startup = "unfinished" if is_starting else "complete"
+        else:
+            startup = "hidden" if self.has_traffic and not self.shows_init else "unfinished"
+        return HostLog(
+            interface=interface,
+            address=address,
+            bootstrap_interface=self._bootstrap[0] if self._bootstrap else None,
+            socket_interfaces=self._socket_interfaces,
+            network=network,
+            ports=self._ports,
+            link_layers=self._link_layers,
+            gpudirect=False if network == "Socket" else self._gpudirect,
+            version=self.version,
+            startup=startup,
+            multi_node=True if has_channels else self._nodes > 1 if self._nodes else None,
+            no_rdma_reason=self._no_rdma_reason,
+            settings=self._settings,
+        )
+
+    def read_channel(self, message: str) -> None:
+        if channel := _CHANNEL.search(message):
+            self.has_traffic = True
+            self._gpudirect = self._gpudirect or "/GDRDMA" in channel.group()
+            _note(self._used, channel[1])
+
+    def _read_init(self, message: str) -> None:
+        self.shows_init = True
+        if message.startswith("Using network "):
+            _note(self._used, message.removeprefix("Using network ").strip()[:40])
+        elif not self._bootstrap and message.startswith("Bootstrap") and (endpoint := _ENDPOINT.search(message)):
+            self._bootstrap = (endpoint[1], endpoint[2])
+
+    def _read_transport(self, message: str) -> None:
+        # Every process on the host prints the same list.
+        if message == self._devices_read:
+            return
+        if "Using" in message and (devices := _DEVICES.match(message)):
+            self._devices_read = message
+            _note(self._offered, devices[1])
+            endpoints = _ENDPOINT.findall(message)
+            self._transport_endpoint = self._transport_endpoint or next(iter(endpoints), None)
+            for name, _ in endpoints if "Socket" in devices[1] else ():
+                _note(self._socket_interfaces, name)
+            for port, link_layer in _PORT.findall(message):
+                _note(self._ports, port)
+                _note(self._link_layers, link_layer)
+        elif _NO_RDMA.match(message):
+            self._no_rdma_reason = self._no_rdma_reason or printable(message[:200])
+
+
+def printable(text: str) -> str:
+    return text.strip() if text.isprintable() else "".join(each if each.isprintable() else " " for each in text).strip()
+
+
+def _note(items: list[str], item: str) -> None:
+    if item not in items and len(items) < _MAX_ITEMS:
+        items.append(printable(item))

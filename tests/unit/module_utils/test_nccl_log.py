@@ -1,0 +1,106 @@
+import pytest
+
+from ansible_collections.gpufabric.nccl.plugins.module_utils._nccl_log import read_nccl_log
+from ansible_collections.gpufabric.nccl.plugins.module_utils._nccl_log_speakers import MAX_HOSTS
+from ansible_collections.gpufabric.nccl.plugins.module_utils._output import OutputError
+from tests.tool_output import DISGUISES, as_listed, expected_values, info, startup, warn
+
+JOB = startup(1) + startup(2, rdma=False) + warn("gpu2", "Connection closed by remote peer gpu1.example<4711>")
+
+
+def read(text):
+    return read_nccl_log(text.split("\n"))
+
+
+def test_every_sample_gives_its_expected_values(samples):
+    for text, expected in expected_values(samples, "nccl-debug"):
+        log = read(text)
+        host = next(iter(log.hosts.values()))
+        warnings = [event.text for event in log.events if event.level == "WARN"]
+        found = {
+            "nccl_version": host.version,
+            "bootstrap_interface": host.bootstrap_interface,
+            "transport": host.network,
+            "gdrdma": {True: "yes", False: "no", None: None}[host.gpudirect],
+            "warn_count": len(warnings),
+            "first_warn": next(iter(warnings), None),
+        }
+        assert as_listed(found, expected) == expected
+        assert all(read(disguise(text)) == log for disguise in DISGUISES.values())
+
+
+def test_each_host_gets_its_own_choices():
+    log = read(JOB)
+    rdma, tcp = log.hosts["gpu1"], log.hosts["gpu2"]
+    assert (rdma.interface, rdma.address, rdma.version, rdma.startup) == ("eth0", "10.0.0.1", "2.27.7", "complete")
+    assert (rdma.network, rdma.ports, rdma.gpudirect) == ("IB", ["mlx5_0:1", "mlx5_1:1"], True)
+    assert (tcp.network, tcp.ports, tcp.socket_interfaces, tcp.gpudirect) == ("Socket", [], ["eth0"], False)
+    assert [(each.host, each.peer, each.time) for each in log.events] == [("gpu2", "gpu1.example", "03-01 10:00:00")]
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_launchers_and_noise_change_nothing(disguise):
+    assert read(DISGUISES[disguise](JOB)) == read(JOB)
+
+
+def test_interleaved_hosts_change_nothing():
+    first, second = (startup(number).splitlines(keepends=True) for number in (1, 2))
+    assert read("".join(map(str.__add__, first, second))) == read(startup(1) + startup(2))
+
+
+@pytest.mark.parametrize("junk", ["  1024  256  float  sum  -1", " 12%|##  | 3.5it/s", "loss 0.25", "unknown-prefix| "])
+def test_text_glued_to_a_line_makes_no_new_host(junk):
+    lines = startup(1).splitlines(keepends=True)
+    for at in range(len(lines)):
+        assert read("".join([*lines[:at], junk, *lines[at:]])) == read(startup(1))
+
+
+def test_two_records_on_one_line_are_both_read():
+    assert read(startup(1) + startup(2).replace("\n", "")) == read(startup(1) + startup(2))
+
+
+@pytest.mark.parametrize(
+    ("message", "interface", "address"),
+    [
+        ("Bootstrap : Using [0]ib0:10.1.0.1<0> [1]ib1:10.2.0.1<0>", "ib0", "10.1.0.1"),
+        ("Bootstrap: Using eth0:1:10.5.0.1<0>", "eth0:1", "10.5.0.1"),
+        ("Bootstrap: Using bond0.70:2001:db8::1<0>", "bond0.70", "2001:db8::1"),
+        ("Bootstrap: Using vf0:fe80::ff:fe00:2%vf0<0>", "vf0", "fe80::ff:fe00:2"),
+        ("NET/IB : Using [0]mlx5_0:1/IB ; OOB eth1:10.1.0.1<0>", "eth1", "10.1.0.1"),
+        ("Bootstrap: Using mlx5_0:1", None, None),
+    ],
+)
+def test_every_form_of_an_interface(message, interface, address):
+    host = read(info("gpu1", message)).hosts["gpu1"]
+    assert (host.interface, host.address, host.gpudirect) == (interface, address, None)
+
+
+@pytest.mark.parametrize(
+    "devices", ["[0]={[0] mlx5_0:1/IB, [1] mlx5_1:1/IB}", "[0]mlx5_0:1:0:1/IB [1]mlx5_1:1:-1:-1/IB/SHARP"]
+)
+def test_every_form_of_a_port(devices):
+    host = read(info("gpu1", f"NET/IB : Using {devices} ; OOB eth0:10.1.0.1<0>")).hosts["gpu1"]
+    assert host.ports == ["mlx5_0:1", "mlx5_1:1"]
+
+
+def test_a_bare_version_goes_to_the_host_of_the_first_rank():
+    text = (startup(1) + startup(2)).replace("INFO NCCL version", "INFO") + "NCCL version 2.18.1+cuda12.1\n"
+    assert [host.version for host in read(text).hosts.values()] == ["2.18.1", None]
+
+
+def test_lines_that_ray_merged_stand_for_every_rank():
+    text = startup(2, complete=False) + startup(1).replace("COMPLETE", "COMPLETE [repeated 3x across cluster]")
+    assert [host.startup for host in read(text).hosts.values()] == ["complete", "complete"]
+
+
+def test_a_flood_of_errors_does_not_crowd_out_the_one_that_differs():
+    completion = "NET/IB: Got completion from peer 10.0.0.9<{}> with status={} opcode=0"
+    flood = "".join(warn(f"gpu{number % 1500}", completion.format(number, 5)) for number in range(9000))
+    log = read(flood + warn("gpu7", completion.format(4711, 12)))
+    assert len(log.events) < 1500
+    assert "status=12" in log.events[-1].text
+
+
+def test_too_many_hosts_are_refused():
+    with pytest.raises(OutputError, match="limit"):
+        read_nccl_log(info(f"gpu{number}", "Connected all rings") for number in range(MAX_HOSTS + 1))
