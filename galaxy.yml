@@ -22,6 +22,7 @@ build_ignore:
   - .venv
   - Makefile
   - collections
+  - diagnose-nccl-log.yml
   - extensions
   - provision-gpu-nodes.yml
   - pyproject.toml

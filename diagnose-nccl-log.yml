@@ -1,0 +1,3 @@
+---
+- name: Explain an NCCL log
+  ansible.builtin.import_playbook: playbooks/diagnose_nccl_log.yml
