@@ -29,3 +29,5 @@ build_ignore:
   - pyproject.toml
   - reports
   - tests
+  - tune-nccl.yml
+  - verify-gpu-nodes.yml

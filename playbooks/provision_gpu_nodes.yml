@@ -54,6 +54,15 @@
         name: gpufabric.nccl.nccl_config
       tags: [nccl_config]
 
+    - name: Undo GPUDirect RDMA before any reboot, which would load the module again
+      ansible.builtin.include_role:
+        name: gpufabric.nccl.nvidia_peermem
+        tasks_from: set_up
+        apply:
+          tags: [always]
+      when: __nvidia_peermem_options.state == 'absent'
+      tags: [nvidia_peermem]
+
     - name: Set the IOMMU and ACS
       ansible.builtin.import_role:
         name: gpufabric.nccl.gpu_pcie
@@ -65,7 +74,17 @@
       ansible.builtin.import_role:
         name: gpufabric.nccl.nvidia_peermem
         tasks_from: set_up
+      when: __nvidia_peermem_options.state == 'present'
       tags: [nvidia_peermem]
+
+    - name: Install the benchmark tools, on request
+      ansible.builtin.include_role:
+        name: gpufabric.nccl.fabric_verify
+        tasks_from: install_tools
+        apply:
+          tags: [always]
+      when: fabric_verify_install_tools | default(false) | bool
+      tags: [fabric_verify]
 
     - name: Report
       ansible.builtin.import_role:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ._model import Gpu, GpuFacts, PciDevice, RdmaPort
-from ._pci import DISTANCES, distance, find_pci_devices
+from ._pci import DISTANCES, distance, find_pci_devices, sysfs_address
 from ._process import run
 from ._sysfs import SYS
 
@@ -41,9 +41,8 @@ def parse_gpu_query(text: str) -> dict[str, dict[str, str]]:
     described = {}
     for row in csv.reader(text.splitlines(), skipinitialspace=True):
         if len(row) == len(QUERY_FIELDS) and row[0].count(":") == 2 and " " not in row[0]:
-            domain, _, rest = row[0].lower().partition(":")
             known = {name: value for name, value in zip(QUERY_FIELDS, row) if not value.startswith(("[", "N/A"))}
-            described[f"{domain.lstrip('0').zfill(4)}:{rest}"] = known
+            described[sysfs_address(row[0])] = known
     return described
 
 

@@ -38,7 +38,7 @@ def start_listener(addresses: Iterable[str], rails: Mapping[str, str], lifetime_
         (listener.rail_ports if netdev else listener.ports)[address] = sockets[-1].getsockname()[1]
     if os.fork() == 0:
         try:
-            _detach()
+            detach()
             asyncio.run(_serve(sockets, listener.token, lifetime_seconds))
         finally:
             os._exit(0)
@@ -63,7 +63,7 @@ def bound_socket(address: str, netdev: str | None) -> socket.socket:
     return bound
 
 
-def _detach() -> None:
+def detach() -> None:
     os.setsid()
     os.chdir("/")
     null = os.open(os.devnull, os.O_RDWR)

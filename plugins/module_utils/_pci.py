@@ -39,6 +39,12 @@ def read_pci_device(link: Path) -> PciDevice | None:
     )
 
 
+def sysfs_address(bus_id: str) -> str:
+    """NVIDIA's tools write the domain with eight digits, and in capitals."""
+    domain, _, rest = bus_id.lower().partition(":")
+    return f"{domain.lstrip('0').zfill(4)}:{rest}"
+
+
 def find_pci_devices(wanted: Callable[[str, str, str], bool], sys: Path = SYS) -> list[PciDevice]:
     """The devices whose vendor, device and class IDs pass the test, by address."""
     devices = (

@@ -33,9 +33,13 @@ class Finished:
         return text or f"{self.command} printed nothing and ended with status {self.code}"
 
 
+def search_path() -> str:
+    """With sbin, which a login's PATH often lacks."""
+    return os.pathsep.join([*os.get_exec_path(), "/usr/local/sbin", "/usr/sbin", "/sbin"])
+
+
 def find_tool(name: str) -> str | None:
-    """Also look in sbin, which a login's PATH often lacks."""
-    return shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), "/usr/local/sbin", "/usr/sbin", "/sbin"]))
+    return shutil.which(name, path=search_path())
 
 
 def run(command: Sequence[str], seconds: float, environment: Mapping[str, str] | None = None) -> Finished:

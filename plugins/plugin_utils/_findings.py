@@ -27,6 +27,9 @@ class Finding:
     measured: float | None = None
     limit: float | None = None
     unit: str | None = None
+    # How the limit was derived, and the commands that repeat the measurement.
+    basis: str | None = None
+    commands: list[str] = field(default_factory=list)
     # Advice to set this NCCL variable, which the report leaves out once it is set.
     advises: str | None = None
 

@@ -40,7 +40,7 @@ def as_choice(name: str, value: Any, choices: Sequence[str]) -> str:
 
 
 def as_positive(name: str, value: Any) -> float:
-    if not re.fullmatch(r"\d+(\.\d+)?", str(value)) or not float(value):
+    if not re.fullmatch(r"(\d{1,15}\.?\d*|\.\d+)([eE][-+]?\d\d?)?", str(value).strip()) or not float(value):
         raise InputError(f"{name} must be a number above zero, not {value!r}.")
     return float(value)
 

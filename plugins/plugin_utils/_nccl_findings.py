@@ -35,7 +35,7 @@ def settings_findings(host: str, plan: HostPlan, vendor: ConfFile, content: Cont
 
     in_force = content.in_force
     for name, value in planned_settings(plan).items():
-        if name in vendor.settings and not _means_the_same(name, vendor.settings[name], value, plan):
+        if name in vendor.settings and not means_the_same(name, vendor.settings[name], value, plan):
             summary = f"{name}={content.ours[name]} replaces {name}={vendor.settings[name]} in /etc/nccl.conf."
             yield warn("vendor_replaced", summary, "To keep the earlier choice, name it in fabric_plan's variables.")
     for line, cause in vendor.ignored[:LISTED_LINES]:
@@ -102,7 +102,7 @@ def confirmation(host: str, plan: HostPlan, choice: NcclChoice | None, pending: 
     return finding("pass", f"{choice.library} picks {plan.interface} ({plan.address}).")
 
 
-def _means_the_same(name: str, theirs: str, ours: str, plan: HostPlan) -> bool:
+def means_the_same(name: str, theirs: str, ours: str, plan: HostPlan) -> bool:
     if name == "NCCL_SOCKET_IFNAME":
         addressed = {each["interface"] for each in plan.candidates if each["address"]}
         return {each for each in addressed if list_selects(theirs, each)} == {plan.interface}

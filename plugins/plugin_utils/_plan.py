@@ -22,6 +22,7 @@ from ._schedule import ALL_PAIRS_UP_TO_HOSTS
 from ._socket_choice import SocketChoice, choose_socket_network
 from ._socket_findings import socket_findings
 from ._socket_reasons import explain_candidates
+from ._wiring import Wiring, describe_wiring
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class HostPlan:
     # NCCL would pick up RDMA ports that the plan rejects, unless it is told not to.
     disable_rdma: bool = False
     saved: SavedPlan | None = None
+    # What can be measured, on a host that is not ready too.
+    wiring: Wiring = field(default_factory=Wiring)
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ def make_plan(cluster: Cluster) -> Plan:
         return Plan(probes=probes)
     ready = sockets.joined - {host for finding in blocking for host in (finding.host, *finding.hosts)}
     candidates = explain_candidates(sockets, cluster)
+    wiring = describe_wiring(rails, sockets)
     hosts = {}
     for host, own in rails.hosts.items():
         transport = rails.transport if own.rails else "tcp"
@@ -79,6 +83,7 @@ def make_plan(cluster: Cluster) -> Plan:
             candidates=candidates[host],
             rdma_candidates=explain_ports(own, rails),
             gid_index=gids[host][0],
+            wiring=wiring[host],
             **(_settled(own, transport, sockets, cluster) if host in ready else {}),
         )
     findings += _coverage_findings(cluster, bool(ready))

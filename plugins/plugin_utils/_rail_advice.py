@@ -32,7 +32,7 @@ def rail_advice(choice: RailChoice) -> Iterator[Finding]:
     yield from advise(
         "NCCL_IB_ADDR_FAMILY", "AF_INET6", ipv6_only, "{} have only IPv6, and NCCL looks for an IPv4 GID."
     )
-    several = [port for port in rails if len({gid.gid for gid in _routable_gids(port)}) > 1]
+    several = [port for port in rails if len({gid.gid for gid in routable_gids(port)}) > 1]
     yield from advise("NCCL_IB_ADDR_RANGE", "the rails' subnet", several, "{} have several addresses to choose from.")
 
 
@@ -42,7 +42,7 @@ def gid_index(own: HostRails) -> tuple[int | None, Finding | None]:
     version = own.node.survey.nccl.version
     if not roce or picks_gid_itself(version):
         return None, None
-    indexes = {port.name: next((gid.index for gid in _routable_gids(port)), None) for port in roce}
+    indexes = {port.name: next((gid.index for gid in routable_gids(port)), None) for port in roce}
     agreed = set(indexes.values())
     if len(agreed) == 1 and None not in agreed:
         return agreed.pop(), None
@@ -52,7 +52,7 @@ def gid_index(own: HostRails) -> tuple[int | None, Finding | None]:
     return None, Finding("gid_index", "fail", summary, remedy, own.node.name, layer="fabric")
 
 
-def _routable_gids(port: Port) -> list[Gid]:
+def routable_gids(port: Port) -> list[Gid]:
     """The RoCE v2 GIDs in the family of the port's address."""
     if port.ip is None:
         return []

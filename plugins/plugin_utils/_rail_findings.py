@@ -16,11 +16,11 @@ OR_EXCLUDE = "To run without it, put it in fabric_plan_exclude_rdma_ports on eve
 
 def blocking_rail_findings(choice: RailChoice) -> Iterator[Finding]:
     """Faults that would make a job hang, so the host's files stay as they are."""
-    fabrics = _usual_fabrics(choice)
+    fabrics = usual_fabrics(choice)
     dead = defaultdict(list)
     for own in choice.hosts.values():
         for port in own.rails:
-            if trouble := _trouble(port, choice, fabrics):
+            if trouble := rail_trouble(port, choice, fabrics):
                 dead[port.slot].append((port, trouble))
     users = sum(bool(own.rails) for own in choice.hosts.values())
     for ports in dead.values():
@@ -71,7 +71,7 @@ def _finding(check: str, status: str, summary: str, remedy: str, *blamed: str | 
     return Finding(check, status, summary, remedy, host, device, layer="fabric", **more)
 
 
-def _usual_fabrics(choice: RailChoice) -> dict[Slot, str]:
+def usual_fabrics(choice: RailChoice) -> dict[Slot, str]:
     seen = defaultdict(list)
     for rails in choice.rails.values():
         for port in rails:
@@ -83,7 +83,7 @@ def _usual_fabrics(choice: RailChoice) -> dict[Slot, str]:
     }
 
 
-def _trouble(port: Port, choice: RailChoice, fabrics: dict[Slot, str]) -> str | None:
+def rail_trouble(port: Port, choice: RailChoice, fabrics: dict[Slot, str]) -> str | None:
     if port.trouble:
         return port.trouble
     if port.kind.transport != choice.transport:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict
 from datetime import datetime, timezone
 from typing import Any
 
@@ -11,7 +10,8 @@ from ._findings import Finding, Outcome, in_order
 
 REPORT_FORMAT = 1
 STATUS_ORDER = ("fail", "warn", "skipped", "pass")
-ROLES = ("fabric_plan", "nccl_config", "gpu_pcie", "nvidia_peermem")
+ROLES = ("fabric_plan", "nccl_config", "gpu_pcie", "nvidia_peermem", "fabric_verify")
+OPTIONAL = ("basis", "commands")
 UNPLANNED_HOST: dict[str, Any] = {"interface": None, "address": None, "transport": None, "hcas": []}
 
 
@@ -30,7 +30,7 @@ def provision_report(
     """`dropped` are the hosts that Ansible has taken out of the play."""
     hosts = {host: host_entry(outcomes[host]) for host in in_order(outcomes) if outcomes[host] or host in dropped}
     everything = [outcome for host in hosts for outcome in outcomes[host]]
-    findings = [each for host in hosts for each in _until_lost(outcomes[host]) if not _is_heeded(each, hosts)]
+    findings = [each for host in hosts for each in _until_lost(outcomes[host]) if not is_heeded(each, hosts)]
     failed = {host for finding in findings if finding.status == "fail" for host in (finding.host, *finding.hosts)}
     for host in in_order(set(dropped) - failed):
         summary = "It failed or became unreachable in another task of the play."
@@ -38,24 +38,28 @@ def provision_report(
         failed.add(host)
     for host, entry in hosts.items():
         entry["status"] = "fail" if host in failed else "pass"
-    report = _report(findings, hosts) | {"state": state, "check_mode": check_mode}
+    report = base_report(findings, hosts) | {"state": state, "check_mode": check_mode}
     return report | {key: value for outcome in everything for key, value in outcome.cluster.items()}
 
 
 def unfinished_report() -> dict[str, Any]:
     """Stands in the report's place during a run, so that a run which stops early leaves no stale pass."""
-    return _report([Finding("run", "fail", "The run did not finish.", "See Ansible's output for the cause.")], {})
+    return base_report([Finding("run", "fail", "The run did not finish.", "See Ansible's output for the cause.")], {})
 
 
-def _report(findings: Sequence[Finding], hosts: Mapping[str, Any]) -> dict[str, Any]:
+def base_report(findings: Sequence[Finding], hosts: Mapping[str, Any]) -> dict[str, Any]:
     ordered = sorted(findings, key=lambda finding: STATUS_ORDER.index(finding.status))
     return {
         "format": REPORT_FORMAT,
         "verdict": "fail" if any(finding.status == "fail" for finding in findings) else "pass",
         "time": datetime.now(timezone.utc).isoformat(timespec="seconds"),
         "hosts": hosts,
-        "findings": [{key: value for key, value in asdict(each).items() if key != "advises"} for each in ordered],
+        "findings": [_plain(each) for each in ordered],
     }
+
+
+def _plain(finding: Finding) -> dict[str, Any]:
+    return {key: value for key, value in vars(finding).items() if key != "advises" and (value or key not in OPTIONAL)}
 
 
 def _until_lost(outcomes: Sequence[Outcome]) -> Iterator[Finding]:
@@ -67,6 +71,6 @@ def _until_lost(outcomes: Sequence[Outcome]) -> Iterator[Finding]:
         lost |= finding.status == "fail" and finding.check in ("host_reachable", "reboot")
 
 
-def _is_heeded(finding: Finding, hosts: Mapping[str, Mapping[str, Any]]) -> bool:
+def is_heeded(finding: Finding, hosts: Mapping[str, Mapping[str, Any]]) -> bool:
     environments = [hosts[host]["environment"] for host in finding.hosts if "environment" in hosts.get(host, {})]
     return bool(finding.advises and environments) and all(finding.advises in each for each in environments)

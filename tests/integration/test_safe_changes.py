@@ -134,7 +134,7 @@ def test_nccl_itself_can_fail_a_host(start_lab):
 @pytest.mark.parametrize(
     ("variables", "message"),
     [
-        ({"gpufabric_hosts": "nobody"}, "There is no host to provision"),
+        ({"gpufabric_hosts": "nobody"}, "There is no host to work on"),
         ({"nccl_config_settings": {"NCCL_DEBUG": "WARN\nNCCL_IB_DISABLE=1"}}, "NCCL_DEBUG has a line break"),
         ({"gpufabric_state": "removed"}, "gpufabric_state must be one of present, absent"),
     ],

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import importlib.util
+import json
 import shutil
 import subprocess
 from pathlib import Path
 
+from .gpu_output import DRIVER, gpu_output
 from .layout import as_list
 from .sysfs import ACS_OFFSET, Sysfs, write
 
@@ -20,9 +22,11 @@ UsePAM no
 Subsystem sftp internal-sftp"""
 CPUINFO = "processor\t: 0\nvendor_id\t: GenuineIntel\nflags\t\t: fpu vmx x2apic\n"
 LAB_PROCESSES = ("sh", "cat", "ps", "sshd", "sshd-session")
-DRIVER = "570.86.15"
 PEERMEM = {"name": "nvidia-peermem", "filename": "peermem.ko", "version": DRIVER, "depends": "nvidia,ib_core"}
 ALWAYS_STANDING_IN = ("nvidia-smi", "modprobe", "modinfo", "dmesg")
+SCRIPTS = {"ib_write_bw": "perftest", "ib_write_lat": "perftest", "all_reduce_perf": "nccl-tests", "alltoall_perf": "nccl-tests"}
+# For launchers, which go from node to node.
+START_SSHD = "install -D -m 600 /etc/lab/key /root/.ssh/id_ed25519; /usr/sbin/sshd -f /etc/lab/sshd_config"
 ASK_LIBNCCL = """
 import ctypes, os
 ctypes.CDLL("/usr/local/lib/libnccl.so.2").ncclGetUniqueId(ctypes.create_string_buffer(128))
@@ -128,11 +132,25 @@ class Host:
                 lines.append(f"ip link set dev {name} master {interface['master']}")
             if "default_via" in interface:
                 lines.append(f"ip route add default via {interface['default_via']} dev {name}")
-        self.run("\n".join(lines + as_list(self.spec.get("run"))))
+        self.run("\n".join(lines + [START_SSHD] * self.spec.get("sshd", False) + as_list(self.spec.get("run"))))
+
+    def set_faults(self, **faults):
+        """Replace what the stand-ins of the GPU and RDMA tools report."""
+        write(self.path("/etc/lab"), self._standin_files(faults))
+
+    def calls(self, tool):
+        """Each call of a stand-in benchmark, as what it recorded."""
+        log = self.path("/run/lab/calls") / tool
+        return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+
+    def _standin_files(self, faults):
+        interfaces = self.spec.get("interfaces", {})
+        wires = {name: interfaces.get(port.get("netdev"), {}).get("network") for name, port in self.spec.get("rdma", {}).items()}
+        described = json.dumps({"gpus": self.sysfs.gpus, "wires": wires, **faults})
+        return {"host.json": described, **{f"gpu/{name}": text for name, text in gpu_output(self.sysfs.gpus, faults).items()}}
 
     def _lay_out_files(self, root, key):
-        gpus = [f"0000{address.upper()}, NVIDIA H100 80GB HBM3, GPU-{address}, {DRIVER}" for address in self.sysfs.gpus]
-        write(root / "etc/lab", {"sshd_config": SSHD_CONFIG, "gpus.csv": "\n".join(gpus)})
+        write(root / "etc/lab", {"sshd_config": SSHD_CONFIG, **self._standin_files(self.spec.get("faults", {}))})
         for each in (key, key.with_suffix(".pub")):
             shutil.copy(each, root / "etc/lab")
         write(root / "dev/infiniband", dict.fromkeys(self.sysfs.verbs, b""))
@@ -143,7 +161,7 @@ class Host:
             # Ansible looks for shutdown in a few fixed places.
             directory = root / ("usr/sbin" if name == "shutdown" else "usr/local/bin")
             directory.mkdir(parents=True, exist_ok=True)
-            shutil.copy(HERE / "standins" / name, directory)
+            shutil.copy(HERE / "standins" / SCRIPTS.get(name, name), directory / name)
         files = self.spec.get("files", {}).items()
         write(root, {name.lstrip("/"): text if isinstance(text, bytes) else text.encode() for name, text in files})
 

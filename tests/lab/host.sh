@@ -7,6 +7,7 @@ name=$1 folder=$2 libnccl=$3
 hostname "$name"
 mount -t tmpfs tmpfs /run
 mkdir -p /run/sshd /run/lab/dev
+mkdir -m 1777 /run/lab/calls
 for directory in etc usr var opt boot; do
     mkdir -p "/run/lab/upper/$directory" "/run/lab/work/$directory"
     mount -t overlay overlay "/$directory" \
@@ -37,15 +38,21 @@ fi
 mount -t tmpfs -o mode=755 tmpfs /run/lab/dev
 cp -a /dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty /dev/fd /dev/stdin /dev/stdout /dev/stderr \
     /run/lab/dev
-mkdir -m 1777 /run/lab/dev/shm
+mkdir -m 1777 /run/lab/dev/shm /run/lab/dev/pts
 mount --move /run/lab/dev /dev
+mount -t devpts -o newinstance,ptmxmode=666 devpts /dev/pts
+ln -s pts/ptmx /dev/ptmx
 
 # The folder may be under one of the directories that are about to be hidden.
 cd "$folder/root"
 mount -t tmpfs -o mode=700 tmpfs /root
 mount -t tmpfs tmpfs /home
 mount -t tmpfs tmpfs /tmp
-tar -cf - . | tar -xf - -C / --no-overwrite-dir --keep-directory-symlink
+# What is not covered by now is the machine's own, and must not change.
+mount -o remount,bind,ro /
+for directory in *; do
+    cp -R "$directory/." "/$directory"
+done
 cd /
 
 echo ready

@@ -18,6 +18,7 @@ from .layout import Layout
 REPOSITORY = Path(__file__).resolve().parents[2]
 # Another folder's ansible-playbook runs the same tests on another version of Ansible.
 ANSIBLE_BIN = Path(os.environ.get("GPUFABRIC_ANSIBLE_BIN", Path(sys.executable).parent))
+REPORTS = {"verify-gpu-nodes.yml": "verify.json", "tune-nccl.yml": "tune.json"}
 CABLED_KINDS = ("nic", "veth")
 
 
@@ -43,7 +44,7 @@ class Run:
 
 
 def run_playbook(playbook, inventory, directory, *arguments, variables=None, prefix=(), environment=None, show=False):
-    report = directory / "reports/provision.json"
+    report = directory / "reports" / REPORTS.get(Path(playbook).name, "provision.json")
     command = [*prefix, ANSIBLE_BIN / "ansible-playbook", "-i", inventory, playbook, *arguments]
     done = subprocess.run(
         [*map(str, command), "-e", json.dumps(variables or {})],
@@ -114,6 +115,30 @@ class Lab:
 
     def provision(self, *arguments, show=False, environment=None, **variables):
         return self._playbook(REPOSITORY / "provision-gpu-nodes.yml", arguments, variables, environment, show)
+
+    def verify(self, *arguments, show=False, environment=None, **variables):
+        """The variables go without their prefix."""
+        variables = {f"fabric_verify_{name}": value for name, value in variables.items()}
+        return self._playbook(REPOSITORY / "verify-gpu-nodes.yml", arguments, variables, environment, show)
+
+    def tune(self, **variables):
+        return self._playbook(REPOSITORY / "tune-nccl.yml", (), variables, None, show=False)
+
+    def start_playbook(self, name, *arguments):
+        """Returns at once. The process leads a group of its own, which a test can interrupt as a terminal would."""
+        command = [*self.in_hub, ANSIBLE_BIN / "ansible-playbook", "-i", self.inventory, REPOSITORY / name, *arguments]
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        environment = ansible_environment(self.directory) | {"PYTHONUNBUFFERED": "1"}
+        return subprocess.Popen(command, cwd=self.directory, env=environment, start_new_session=True, **options)
+
+    def report(self, name):
+        return self.directory / "reports" / name
+
+    def shape(self, host, interface, mbit_s):
+        """Slow a cable in both directions."""
+        rate = f"root tbf rate {mbit_s}mbit burst 256k latency 50ms"
+        self.hub(f"tc qdisc replace dev {self._cable(host, interface)} {rate}")
+        self[host].run(f"tc qdisc replace dev {interface} {rate}")
 
     def play(self, *arguments, **play):
         path, environment = write_play(self.directory, **play)

@@ -18,6 +18,7 @@ ADAPTERS = {
     "Ethernet": {"vendor": "0x15b3", "device": "0x1021", "class": "0x020000"},
     "Unknown": {"vendor": "0x1d0f", "device": "0xefa1", "class": "0x020000"},
 }
+COUNTERS = ("counters/symbol_error", "counters/port_xmit_wait", "hw_counters/packet_seq_err", "hw_counters/np_cnp_sent")
 PLAIN_NIC = {"vendor": "0x8086", "device": "0x1521", "class": "0x020000"}
 LINK = {
     "current_link_speed": "32.0 GT/s PCIe",
@@ -65,10 +66,12 @@ class Sysfs:
         for name, interface in spec.get("interfaces", {}).items():
             self._netdev(name, interface)
         write(root, spec.get("sys", {}))
+        for address, attributes in spec.get("pci", {}).items():
+            write(root / "bus/pci/devices" / address, attributes)
 
     def _function(self, parent, address, identity, numa=0, acs=None):
         directory = parent / address
-        attributes = {**identity, **LINK, "numa_node": numa}
+        attributes = {**identity, **LINK, "numa_node": numa, "local_cpulist": numa}
         if identity is BRIDGE:
             attributes["config"] = bridge_config(acs)
         write(directory, attributes)
@@ -116,7 +119,7 @@ class Sysfs:
         }
         if layer == "Ethernet":
             attributes |= self._roce_gids(netdev, attributes["gids/0"], port.get("gid_index", 3))
-        write(device / "ports/1", attributes)
+        write(device / "ports/1", attributes | dict.fromkeys(COUNTERS, 0))
         link(device / "device", function)
         link(self.root / "class/infiniband" / name, device)
         write(self.root / f"class/infiniband_verbs/uverbs{index}", {"ibdev": name})

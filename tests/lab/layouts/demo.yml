@@ -3,6 +3,8 @@
 hosts: 4
 every_host:
   gpus: 4
+  sshd: true
+  standins: [ib_write_bw, ib_write_lat, nvbandwidth, all_reduce_perf]
   interfaces:
     eno1: {network: mgmt, speed: 1, address: 192.168.0.$N/24}
     docker0: {kind: bridge, speed: 10, address: 172.17.0.1/16}

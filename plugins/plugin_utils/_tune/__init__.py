@@ -1,0 +1,1 @@
+"""Tuning, on the controller: try NCCL settings against the unchanged ones, and recommend only on evidence."""

@@ -1,0 +1,178 @@
+"""Tune a fleet whose lower layers are sound, and write up the result."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from .._findings import Finding
+from .._report import base_report
+from .._summary import finding_lines, for_terminal
+from .._verify import fabric, nccl, workload
+from .._verify.counters import kind_of, read_counters, rises
+from .._verify.evidence import Part
+from .._verify.fleet import Host
+from .._verify.launch import Case
+from .._verify.layers import idle_hosts, ready_hosts, run_layers
+from .._verify.report import settled_findings
+from .._verify.session import Session
+from .options import DEFAULT_SETTINGS, TuneOptions
+from .study import Sample, Settings, Study, study
+
+VARIABLES_FILE = "tuned-settings.yml"
+ALWAYS_CHECKED = ("platform", "fabric")
+# The scores of one run by case, or why it failed.
+Scorer = Callable[[Settings], "dict[str, float] | str"]
+
+
+def tuning_layers(layers: Sequence[str], has_workload: bool) -> list[str]:
+    """The layers that must pass first, then the one that is tuned."""
+    lower = [each for each in ("platform", "gpu_peer", "fabric", "gpudirect") if each in (*ALWAYS_CHECKED, *layers)]
+    return [*lower, workload.LAYER if has_workload else nccl.LAYER]
+
+
+def tune(session: Session, options: TuneOptions) -> dict[str, Any]:
+    *lower, session.layer = session.options.layers
+    layer, ledger, result = session.layer, session.ledger, None
+    hosts = ready_hosts(session, layer)
+    if not _has_failed(session):
+        run_layers(session, lower)
+    session.layer = layer
+    hosts = [] if _has_failed(session) else idle_hosts(session, hosts)
+    scorer = _scorer(session, hosts) if hosts else None
+    if scorer and not _has_failed(session):
+        result = study(_candidates(options, hosts), options.repeats, _sampler(session, hosts, scorer))
+    ledger.add(layer, [_conclusion(result)])
+    findings = [
+        each for each in settled_findings(ledger.findings, {}) if each.status != "pass" or each.check == "tuning"
+    ]
+    entries = {
+        host.name: {
+            "interface": host.plan.interface,
+            "address": host.plan.address,
+            "transport": host.transport,
+            "hcas": host.plan.hcas,
+        }
+        for host in session.fleet.hosts.values()
+    }
+    report = base_report(findings, entries)
+    recommended = result.recommended if result and report["verdict"] == "pass" else {}
+    arms = list(map(asdict, result.arms if result else []))
+    return report | {
+        "kind": "tune",
+        "layers": session.options.layers,
+        "recommended": recommended,
+        "repeats": options.repeats,
+        "trials": arms,
+    }
+
+
+def tune_files(report: Mapping[str, Any], options: TuneOptions) -> dict[str, Any]:
+    settings = options.configured | report["recommended"]
+    lines = [
+        "---",
+        "# From gpufabric.nccl: your nccl_config_settings, with "
+        + ("the recommended ones." if report["recommended"] else "nothing to add."),
+        "nccl_config_settings:" + " {}" * (not settings),
+        *(
+            f"  {json.dumps(name)}: {'!unsafe ' * ('{' in value)}{json.dumps(value, ensure_ascii=False)}"
+            for name, value in settings.items()
+        ),
+    ]
+    return {VARIABLES_FILE: "\n".join(lines) + "\n" if report["verdict"] == "pass" else None, "tune.json": report}
+
+
+def tune_lines(report: Mapping[str, Any], directory: str) -> list[str]:
+    trials = [f"{_spelt(arm['settings'])}: {arm['reason']}" for arm in report["trials"] if arm["settings"]]
+    conclusion = [
+        each["summary"] for each in report["findings"] if each["check"] == "tuning" and each["status"] == "pass"
+    ]
+    closing = f"Verdict: {report['verdict'].upper()}. Details: {directory}/tune.json"
+    return for_terminal([*finding_lines(report["findings"]), *trials, *conclusion, closing])
+
+
+def _spelt(settings: Settings) -> str:
+    return ", ".join(map("=".join, settings.items())) or "the unchanged settings"
+
+
+def _has_failed(session: Session) -> bool:
+    return any(finding.status == "fail" for finding in session.ledger.findings)
+
+
+def _conclusion(result: Study | None) -> Finding:
+    if result is None:
+        return Finding(
+            "tuning",
+            "fail",
+            "Nothing was tuned: a setting could only hide what the other findings show.",
+            "Mend that first.",
+        )
+    if result.failure:
+        return Finding(
+            "tuning", "fail", f"The unchanged settings do not run: {result.failure}", "Run verify-gpu-nodes.yml."
+        )
+    if result.recommended:
+        return Finding(
+            "tuning", "pass", f"Recommended: {_spelt(result.recommended)}.", f"Provision with -e @{VARIABLES_FILE}."
+        )
+    return Finding("tuning", "pass", "Keep the defaults: no setting gained beyond the noise without a loss elsewhere.")
+
+
+def _candidates(options: TuneOptions, hosts: Sequence[Host]) -> dict[str, list[str]]:
+    over_rdma = len(hosts) > 1 and hosts[0].transport in ("ib", "roce")
+    settings = options.settings or {
+        name: values for name, values in DEFAULT_SETTINGS.items() if over_rdma or "_IB_" not in name
+    }
+    in_force = hosts[0].settings | hosts[0].options.job_environment
+    return {name: [value for value in values if value != in_force.get(name)] for name, values in settings.items()}
+
+
+def _scorer(session: Session, hosts: Sequence[Host]) -> Scorer:
+    def by_workload(settings: Settings) -> dict[str, float] | str:
+        outcome = workload.run(session, hosts, settings)
+        if outcome.value is None or outcome.value <= 0:
+            return outcome.error or f"its figure is {outcome.value}, and must be above zero"
+        return {"workload": outcome.value if workload.higher_is_better(session.options) else 1 / outcome.value}
+
+    if session.layer == workload.LAYER:
+        return by_workload
+    runner = nccl.start(session, hosts)
+    nccl.launchable(session, runner, hosts)
+
+    def by_collectives(settings: Settings) -> dict[str, float] | str:
+        scores: dict[str, float] = {}
+        for collective in session.options.nccl_collectives:
+            # A setting that leads NCCL off the plan is only a failed trial.
+            known, runner.astray = len(session.ledger.findings), set()
+            (result,) = runner.run([hosts], Case(collective, dict(settings), ring_on_pairs=False))
+            strayed = [each for each in session.ledger.findings[known:] if each.check.startswith("nccl_")]
+            session.ledger.findings = [each for each in session.ledger.findings if each not in strayed]
+            if strayed or result.error:
+                return f"{strayed[0].host}: {strayed[0].summary}" if strayed else str(result.error)
+            scores |= {f"{collective} of {size} bytes": value for size, value in result.curve.items()}
+        return scores
+
+    return by_collectives
+
+
+def _sampler(session: Session, hosts: Sequence[Host], scorer: Scorer) -> Callable[[Settings], Sample]:
+    parts = fabric.rail_parts(hosts, lambda *_: (None, "")) or [
+        Part(host.name, host.socket.interface) for host in hosts
+    ]
+
+    def sample(settings: Settings) -> Sample:
+        if len(idle_hosts(session, hosts)) < len(hosts):
+            return Sample(failure="a host was lost or became busy")
+        session.start_round(f"with {_spelt(settings)}")
+        before, scores, after = read_counters(session, parts), scorer(settings), read_counters(session, parts)
+        errors = Counter[str]()
+        for part in after:
+            errors.update(
+                {name: rise for name, rise in rises(before[part], after[part]).items() if kind_of(name) != "healthy"}
+            )
+        return Sample(failure=scores) if isinstance(scores, str) else Sample(scores, dict(errors))
+
+    return sample

@@ -1,0 +1,125 @@
+"""The command lines of perftest and iperf3, and the figures in their output."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ...module_utils._jobs import PORT, Command, Job
+from ...module_utils._rdma import is_efa
+from .evidence import Part
+from .fleet import Fleet, Host
+from .flows import FlowTest
+from .limits import Hardware
+
+QUEUE_PAIRS = 4
+MESSAGE_BYTES = 2**20
+LATENCY_BYTES, LATENCY_ITERATIONS = 8, 10000
+# A software device is a thousand times slower, and would not finish in time.
+SOFTWARE_MESSAGE_BYTES, SOFTWARE_ITERATIONS = 2**16, 200
+# One iperf3 process fills about this much.
+GBIT_S_PER_PROCESS = 12.5
+MAX_PROCESSES = 16
+# Beyond this share of the port's rate the traffic cannot have crossed the link.
+IMPOSSIBLE_SHARE = 1.25
+# More arguments and environment for one end.
+Extra = Callable[[Part], tuple[list[str], dict[str, str]]]
+
+
+def message_bytes(host: Host, part: Part) -> int:
+    return MESSAGE_BYTES if host.ports[str(part.device)].pci else SOFTWARE_MESSAGE_BYTES
+
+
+def write_bandwidth(fleet: Fleet, hardware: Hardware, name: str, extra: Extra | None = None) -> FlowTest:
+    def jobs(source: Part, target: Part) -> list[Job]:
+        size = min(message_bytes(fleet.hosts[part.host], part) for part in (source, target))
+        depth = [] if size == MESSAGE_BYTES else ["-t", "8"]
+        shared = ["-s", str(size), "-q", str(QUEUE_PAIRS), *depth, "-D", str(fleet.options.seconds), "--report_gbits"]
+        return [_perftest_job(fleet, "ib_write_bw", source, target, shared, extra)]
+
+    def figure(source: Part, tables: list[Any]) -> tuple[float, dict[str, Any]]:
+        host, value = fleet.hosts[source.host], _cell(tables, "average_gbit_s")
+        rail = next(rail for rail in host.rails if rail.name == source.device)
+        pci, rate = host.ports[rail.name].pci, hardware.rate(host, rail)
+        if (
+            pci
+            and rate
+            and not is_efa(pci)
+            and not rail.bond
+            and value > IMPOSSIBLE_SHARE * max(rate, rail.rate_gbit_s)
+        ):
+            raise ValueError(
+                f"{value:g} Gb/s is more than a {rate:g} Gb/s port can carry, so it did not cross the link"
+            )
+        return value, {}
+
+    return FlowTest(name, "Gb/s", jobs, figure)
+
+
+def write_latency(fleet: Fleet) -> FlowTest:
+    def jobs(source: Part, target: Part) -> list[Job]:
+        in_hardware = all(fleet.hosts[part.host].ports[str(part.device)].pci for part in (source, target))
+        shared = ["-s", str(LATENCY_BYTES), "-n", str(LATENCY_ITERATIONS if in_hardware else SOFTWARE_ITERATIONS)]
+        return [_perftest_job(fleet, "ib_write_lat", source, target, shared, None)]
+
+    def figure(_source: Part, tables: list[Any]) -> tuple[float, dict[str, Any]]:
+        return _cell(tables, "average_us"), {"p99_us": _cell(tables, "p99_us")}
+
+    return FlowTest("write_latency", "us", jobs, figure)
+
+
+def tcp_bandwidth(fleet: Fleet, hardware: Hardware) -> FlowTest:
+    def jobs(source: Part, target: Part) -> list[Job]:
+        sender, receiver = fleet.hosts[source.host], fleet.hosts[target.host]
+        seconds = fleet.options.timeout_seconds
+        serving = ["--server", "--one-off", "--bind", receiver.socket.address, "--port", PORT]
+        sending = ["--client", receiver.socket.address, "--port", PORT, "--json"]
+        sending += ["--time", str(fleet.options.seconds), "--omit", "1", "--connect-timeout", "10000"]
+        job = Job(
+            Command(sender.name, "iperf3", sending, seconds, "iperf3", _cpus(sender, sender.socket.pci_address)),
+            Command(receiver.name, "iperf3", serving, 2 * seconds, None, _cpus(receiver, receiver.socket.pci_address)),
+        )
+        return [job] * min(tcp_processes(host, hardware) for host in (sender, receiver))
+
+    def figure(_source: Part, results: list[Any]) -> tuple[float, dict[str, Any]]:
+        retransmits = sum(each["retransmits"] for each in results)
+        return round(sum(each["gbit_s"] for each in results), 6), {"retransmits": retransmits}
+
+    return FlowTest("tcp_bandwidth", "Gb/s", jobs, figure)
+
+
+def tcp_processes(host: Host, hardware: Hardware) -> int:
+    # A link of unknown speed is a virtual one, which can be very fast.
+    wanted = math.ceil((hardware.speed(host) or 100) / GBIT_S_PER_PROCESS)
+    return min(wanted, MAX_PROCESSES, host.seen.cpu_count)
+
+
+def _perftest_job(fleet: Fleet, tool: str, source: Part, target: Part, shared: list[str], extra: Extra | None) -> Job:
+    address = fleet.hosts[target.host].socket.address
+    # A first CUDA call can take many seconds.
+    seconds = fleet.options.timeout_seconds * (2 if extra else 1)
+
+    def command(part: Part, tail: list[str], deadline: float, parser: str | None) -> Command:
+        host = fleet.hosts[part.host]
+        port = host.ports[str(part.device)]
+        gid = next(rail.gid_index for rail in host.rails if rail.name == part.device)
+        more, environment = extra(part) if extra else ([], {})
+        arguments = ["-d", port.device, "-i", str(port.port), "-p", PORT, "-F", *shared, *more]
+        arguments += [] if gid is None else ["-x", str(gid)]
+        arguments += ["-c", "SRD"] * is_efa(port.pci) + ["--ipv6-addr"] * (":" in address)
+        cpus = _cpus(host, port.pci.address if port.pci else None)
+        return Command(host.name, tool, arguments + tail, deadline, parser, cpus, environment)
+
+    return Job(command(source, [address], seconds, "perftest"), command(target, [], 2 * seconds, None))
+
+
+def _cpus(host: Host, pci_address: str | None) -> str | None:
+    return host.seen.near_cpus.get(pci_address or "")
+
+
+def _cell(tables: list[Any], name: str) -> float:
+    value = tables[0]["rows"][-1][name]
+    if value is None:
+        raise ValueError(f"perftest's table has no column for {name}")
+    return float(value)

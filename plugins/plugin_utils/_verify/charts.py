@@ -1,0 +1,67 @@
+"""Lay out the page's charts of bus bandwidth against message size."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+SCOPES = {"nccl_node": "within each host", "nccl_pairs": "on pairs, in a ring", "nccl_cluster": "on the whole cluster"}
+LEFT, RIGHT, TOP, BOTTOM = 44, 380, 12, 190
+MOST_LINES = 48
+Result = Mapping[str, Any]
+
+
+def bandwidth_charts(results: Mapping[str, Sequence[Result]]) -> list[dict[str, Any]]:
+    groups = defaultdict(list)
+    for test, scope in SCOPES.items():
+        for result in results.get(test, []):
+            if result["details"].get("curve"):
+                groups[f"{result['context']['collective']} {scope}"].append(result)
+    return [_chart(title, own) for title, own in groups.items()]
+
+
+def _chart(title: str, results: Sequence[Result]) -> dict[str, Any]:
+    drawn = sorted(results, key=lambda result: (result["status"] != "fail", result["value"] or 0))[:MOST_LINES]
+    points = [point for result in drawn for point in result["details"]["curve"]]
+    limit = min(filter(None, (result["limit"] for result in results)), default=None)
+    sizes = sorted({max(size, 1) for size, _ in points})
+    step = _round_step(max(limit or 0, *(value for _, value in points)) / 4)
+
+    def x(size: int) -> float:
+        span = math.log(sizes[-1] / sizes[0])
+        return round(LEFT + (RIGHT - LEFT) * (math.log(max(size, 1) / sizes[0]) / span if span else 1), 1)
+
+    def y(value: float) -> float:
+        return round(BOTTOM - (BOTTOM - TOP) * value / (4 * step), 1)
+
+    lines = [
+        {
+            "points": " ".join(f"{x(size)},{y(value)}" for size, value in result["details"]["curve"]),
+            "end": y(result["details"]["curve"][-1][1]),
+            "status": result["status"],
+            "host": result["host"],
+        }
+        for result in drawn
+    ]
+    return {
+        "title": title,
+        "count": len(results),
+        # The failing ones are drawn last, on top.
+        "lines": lines[::-1],
+        "failing": [line["host"] for line in lines if line["status"] == "fail" and line["host"]],
+        "limit": limit and (limit, y(limit)),
+        "x_ticks": [(x(size), _size(size)) for size in sizes[:: -math.ceil(len(sizes) / 6)]],
+        "y_ticks": [(y(index * step), index * step) for index in range(5)],
+    }
+
+
+def _round_step(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(least or 1))
+    return next(power * factor for factor in (1, 1.25, 1.5, 2, 2.5, 5, 10) if power * factor >= least)
+
+
+def _size(size: int) -> str:
+    power = min(int(math.log2(size)) // 10, 3)
+    return f"{size / 1024**power:.3g} {('B', 'KiB', 'MiB', 'GiB')[power]}"

@@ -1,0 +1,161 @@
+"""Retest whatever looks slow until it is clear who is to blame, in as many rounds at any size of cluster."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from .evidence import Evidence, Pair, Part, Trial
+from .pairing import Timetable, every_round, lanes_of, side_by_side
+from .rulings import Rulings, rule
+
+RETESTS = 3
+TIE_BREAKS = 2
+# So few retests get a round each. More share rounds, and a sample of their verdicts is then checked alone.
+LONE_ROUNDS = 6
+SHARED_ROUNDS = 5
+CONTROL_ROUNDS = 2
+SCOUTING_ROUNDS = 4
+QUIET_ROUNDS = 8
+PARTNERS_CONSIDERED = 48
+
+# Measures the pairs as one round, and records them as retests.
+Retest = Callable[[Sequence[Pair]], None]
+
+
+def investigate(evidence: Evidence, retest: Retest) -> Rulings:
+    inquiry = _Inquiry(evidence, retest)
+    inquiry.scout()
+    inquiry.question_suspects()
+    inquiry.settle_doubts()
+    return inquiry.rule_out_load()
+
+
+class _Inquiry:
+    def __init__(self, evidence: Evidence, retest: Retest) -> None:
+        self._evidence, self._retest = evidence, retest
+        self._cursor = 0
+
+    def scout(self) -> None:
+        """Where most of a lane has failed there are too few partners to trust. It may be the load, or bad luck."""
+        evidence = self._evidence
+        failed = [trial for lane in self._starved() for part in lane for trial in self._open_failures(part)]
+        for trial in dict.fromkeys(each.pair for each in failed[:1] + failed[-1:]):
+            if self._passes_alone(trial):
+                evidence.load_slows_parts = True
+                waiting = ([part for part in lane if not evidence.is_proven(part)] for lane in self._starved())
+                self._run([], [pair for parts in waiting for pair in zip(parts[::2], parts[1::2])], QUIET_ROUNDS)
+                return
+        for _ in range(SCOUTING_ROUNDS if failed else 0):
+            barren = [lane for lane in self._starved() if not any(map(evidence.is_proven, lane))]
+            for pairs in side_by_side([self._strangers(lane)] for lane in barren):
+                self._measure(pairs)
+
+    def question_suspects(self) -> None:
+        evidence, lines = self._evidence, self._evidence.lag_lines()
+        suspects = [part for part in self._open_parts() if evidence.best(part) < lines.get(part, evidence.bar(part))]
+        paths = [trials[0].pair for trials in evidence.failed_pairs(self._is_sound).values()]
+        self._run(suspects * RETESTS, paths, SHARED_ROUNDS)
+
+    def settle_doubts(self) -> None:
+        """Parts whose retests disagree get more. So does a path that failed again, and each end with another."""
+        evidence, parts, paths = self._evidence, [], []
+        for part in self._open_parts():
+            votes = {vote.score >= evidence.bar(part) for vote in evidence.votes(part, self._is_sound)}
+            parts += [part] * TIE_BREAKS * (len(votes) > 1)
+        doubtful = set(parts)
+        for trials in evidence.failed_pairs(self._is_sound).values():
+            pair, retests = trials[0].pair, [trial for trial in trials if trial.retest]
+            if doubtful.isdisjoint(pair) and not any(map(evidence.passes, retests)):
+                paths.append(pair)
+                parts += pair if retests else ()
+        self._run(parts, paths, TIE_BREAKS, lone_rounds=RETESTS)
+
+    def rule_out_load(self) -> Rulings:
+        evidence, rulings = self._evidence, rule(self._evidence)
+        parts = [votes[0] for part, votes in rulings.faulty.items() if self._lacks_lone_failure(evidence.trials(part))]
+        paths = [trials[0] for trials in rulings.bad_paths if self._lacks_lone_failure(trials)]
+        # With few verdicts each is checked. With many, the first and the last stand for the rest.
+        cases = parts + paths
+        for trial in cases if len(cases) <= CONTROL_ROUNDS else (cases[0], cases[-1]):
+            if self._passes_alone(trial.pair):
+                evidence.load_slows_parts |= trial in parts
+                evidence.load_slows_paths = True
+        if evidence.load_slows_parts or evidence.load_slows_paths:
+            waiting = [part for part in self._open_parts() if not evidence.is_proven(part)]
+            waiting = [part for part in waiting if not evidence.votes(part, self._is_sound)]
+            self._run(waiting[:QUIET_ROUNDS], [], QUIET_ROUNDS, lone_rounds=QUIET_ROUNDS)
+        return rule(evidence) if cases or evidence.load_slows_parts else rulings
+
+    def _run(self, parts: Sequence[Part], pairs: Sequence[Pair], rounds: int, lone_rounds: int = LONE_ROUNDS) -> None:
+        count = len(parts) + len(pairs)
+        timetable, witnesses = Timetable(count if count <= lone_rounds else rounds), self._witnesses()
+        for first, second in pairs:
+            timetable.book(first, [second])
+        met = {part: [trial.partner(part) for trial in self._evidence.trials(part) if trial.retest] for part in parts}
+        for part in parts:
+            candidates = sorted(self._candidates(part, witnesses), key=met[part].count)
+            met[part] += filter(None, [timetable.book(part, candidates)])
+        for booked in timetable.rounds:
+            self._measure(booked)
+
+    def _measure(self, pairs: Iterable[Pair]) -> None:
+        if present := [pair for pair in pairs if not any(map(self._evidence.is_gone, pair))]:
+            self._retest(present)
+
+    def _witnesses(self) -> dict[Hashable, list[Part]]:
+        """The parts that have shown themselves fast, by lane and by fabric."""
+        evidence, lines = self._evidence, self._evidence.lag_lines()
+        found: dict[Hashable, list[Part]] = defaultdict(list)
+        for part in filter(self._is_sound, evidence.parts):
+            if evidence.best(part) >= lines.get(part, -math.inf):
+                found["lane", part.lane].append(part)
+                found["fabric", part.fabric].append(part)
+        return found
+
+    def _candidates(self, part: Part, witnesses: dict[Hashable, list[Part]]) -> list[Part]:
+        """Witnesses on other hosts: of its own lane and at least its limit if there are any. They take it in turn."""
+        evidence = self._evidence
+        self._cursor += 7
+        for pool in (witnesses["lane", part.lane], witnesses["fabric", part.fabric]):
+            window = (pool[(self._cursor + step) % len(pool)] for step in range(min(len(pool), PARTNERS_CONSIDERED)))
+            others = [each for each in window if each.host != part.host]
+            able = [each for each in others if evidence.best(each) >= evidence.bar(part)] or others
+            unblemished = [each for each in able if not self._has_unexplained_failure(each)]
+            if able:
+                return unblemished or able
+        return []
+
+    def _has_unexplained_failure(self, part: Part) -> bool:
+        evidence = self._evidence
+        return any(not evidence.passes(each) and self._is_sound(each.partner(part)) for each in evidence.trials(part))
+
+    def _is_sound(self, part: Part) -> bool:
+        return self._evidence.is_proven(part) and not self._evidence.own_error(part)
+
+    def _open_parts(self) -> list[Part]:
+        return [part for part in self._evidence.parts if not self._evidence.own_error(part)]
+
+    def _open_failures(self, part: Part) -> list[Trial]:
+        trials = self._evidence.trials(part)
+        return [each for each in trials if not any(map(self._evidence.is_proven, each.pair))]
+
+    def _starved(self) -> list[list[Part]]:
+        lanes = lanes_of(self._open_parts())
+        return [lane for lane in lanes if 2 * sum(map(self._evidence.is_proven, lane)) < len(lane)]
+
+    def _strangers(self, lane: list[Part]) -> list[Pair]:
+        """The round with the most pairs that have not met, among the first few of a round robin."""
+        met = {frozenset(trial.pair) for part in lane for trial in self._evidence.trials(part)}
+        rounds = itertools.islice(every_round(lane), 2 * SCOUTING_ROUNDS)
+        return max(([pair for pair in pairs if frozenset(pair) not in met] for pairs in rounds), key=len, default=[])
+
+    def _lacks_lone_failure(self, trials: Sequence[Trial]) -> bool:
+        return not any(trial.worst.culprit or (trial.alone and not self._evidence.passes(trial)) for trial in trials)
+
+    def _passes_alone(self, pair: Pair) -> bool:
+        before = len(self._evidence.trials(pair[0]))
+        self._measure([pair])
+        return any(map(self._evidence.passes, self._evidence.trials(pair[0])[before:]))

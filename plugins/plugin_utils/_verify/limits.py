@@ -1,0 +1,140 @@
+"""What the hardware should deliver. No limit comes from a state that may itself be degraded."""
+
+from __future__ import annotations
+
+import statistics
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Optional, TypeVar
+
+from ...module_utils._model import PciDevice, RdmaPort
+from ...module_utils._rdma import is_efa
+from .._findings import commonest
+from .._wiring import Rail
+from .evidence import FEWEST_TO_COMPARE
+from .fleet import Host
+
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value", bound=Hashable)
+# A figure, or None where none can be derived, and how it came about.
+Limit = tuple[Optional[float], str]
+
+WRITE_SHARE = 0.90
+PEER_SHARE = 0.75
+PCIE_PAYLOAD_SHARE = 0.85
+TCP_FAIL_SHARE, TCP_WARN_SHARE = 0.50, 0.80
+LATENCY_US, GRACE_LATENCY_US = 5.0, 9.0
+PCIE_GENERATIONS_GT_S = (2.5, 5.0, 8.0, 16.0, 32.0, 64.0, 128.0)
+
+
+def usual(pairs: Iterable[tuple[Key, Value | None]]) -> dict[Key, Value]:
+    """The commonest known value for each key. A tie goes to the greater."""
+    groups = defaultdict(list)
+    for key, value in pairs:
+        if value is not None:
+            groups[key].append(value)
+    return {key: commonest(values) for key, values in groups.items()}
+
+
+def pcie_gbit_s(speed_gt_s: float | None, width: int | None) -> float | None:
+    """After line coding: 8b/10b up to generation 2, 128b/130b up to 5, then flits."""
+    if not speed_gt_s or not width:
+        return None
+    return speed_gt_s * width * (0.8 if speed_gt_s <= 5 else 128 / 130 if speed_gt_s <= 32 else 242 / 256)
+
+
+def model_of(port: RdmaPort) -> str:
+    return f"{port.pci.vendor_id}:{port.pci.device_id}" if port.pci else "software"
+
+
+def set_by_user(variable: str) -> str:
+    return f"set by fabric_verify_{variable}"
+
+
+class Hardware:
+    """Each part's nominal speed: the declared one, or else the better of its own and that of most of its like."""
+
+    def __init__(self, hosts: Iterable[Host]) -> None:
+        hosts = list(hosts)
+        rails = [(host.ports[rail.name], rail) for host in hosts for rail in host.working_rails]
+        self._rates = usual(((model_of(port), rail.bond), rail.rate_gbit_s) for port, rail in rails)
+        sockets = [(host.nic_model, host.plan.wiring.socket) for host in hosts]
+        self._speeds = usual((model, socket.speed_gbit_s) for model, socket in sockets if socket)
+        gpus = [(gpu.pci, host.gpu_status.get(gpu.pci.address)) for host in hosts for gpu in host.gpu.gpus]
+        self._slots = usual((pci.device_id, status.pcie_max_generation) for pci, status in gpus if status)
+
+    def rate(self, host: Host, rail: Rail) -> float:
+        like = self._rates.get((model_of(host.ports[rail.name]), rail.bond), 0.0)
+        return host.options.rate_gbit_s or max(rail.rate_gbit_s, like)
+
+    def speed(self, host: Host) -> float | None:
+        declared = host.options.rate_gbit_s if host.transport == "tcp" else None
+        return declared or max(host.socket.speed_gbit_s or 0, self._speeds.get(host.nic_model, 0)) or None
+
+    def port_gbit_s(self, host: Host, rail: Rail) -> float:
+        pci = host.ports[rail.name].pci
+        # A bond's members may be on several cards.
+        bus = pcie_gbit_s(pci.max_link_speed_gt_s, pci.max_link_width) if pci and not rail.bond else None
+        return min(self.rate(host, rail), PCIE_PAYLOAD_SHARE * (bus or 1e9))
+
+    def gpu_bus_gbit_s(self, host: Host, gpu: PciDevice) -> float | None:
+        """Grace joins CPU and GPU by another link. Elsewhere the slot that most such GPUs have counts."""
+        generation = self._slots.get(gpu.device_id)
+        known = generation and generation <= len(PCIE_GENERATIONS_GT_S)
+        speed = PCIE_GENERATIONS_GT_S[generation - 1] if generation and known else gpu.max_link_speed_gt_s
+        status = host.gpu_status.get(gpu.address)
+        return (
+            None if host.is_arm else pcie_gbit_s(speed, gpu.max_link_width or (status and status.pcie_max_width) or 0)
+        )
+
+    def write_limit(self, host: Host, rail: Rail) -> Limit:
+        if host.options.write_min_gbit_s:
+            return host.options.write_min_gbit_s, set_by_user("write_min_gbit_s")
+        rate, usable = self.rate(host, rail), self.port_gbit_s(host, rail)
+        if not rate or not host.ports[rail.name].pci:
+            return None, "a software device, or one of unknown rate, has no derived limit"
+        bound = (
+            f"the port's {rate:g} Gb/s"
+            if usable == rate
+            else f"the {usable:.0f} Gb/s that the adapter's PCIe link carries"
+        )
+        return round(WRITE_SHARE * usable, 3), f"90 % of {bound}"
+
+    def gpudirect_limit(self, host: Host, rail: Rail) -> Limit:
+        if host.options.gpudirect_min_gbit_s:
+            return host.options.gpudirect_min_gbit_s, set_by_user("gpudirect_min_gbit_s")
+        index = host.nearest_gpus[rail.name]
+        if (far := host.distances[rail.name][index]) not in ("PIX", "PXB"):
+            return None, f"the GPU and the port share no PCIe switch ({far}), so there is no derived limit"
+        limit, basis = self.write_limit(host, rail)
+        bus = PCIE_PAYLOAD_SHARE * (self.gpu_bus_gbit_s(host, host.gpu.gpus[index].pci) or 1e9)
+        if limit and WRITE_SHARE * bus < limit:
+            return round(WRITE_SHARE * bus, 3), f"90 % of the {bus:.0f} Gb/s that the GPU's PCIe link carries"
+        return limit, basis
+
+    def tcp_limit(self, host: Host) -> Limit:
+        if host.options.tcp_min_gbit_s:
+            return host.options.tcp_min_gbit_s, set_by_user("tcp_min_gbit_s")
+        speed = self.speed(host)
+        return (
+            (TCP_FAIL_SHARE * speed, f"50 % of the link's {speed:g} Gb/s")
+            if speed
+            else (None, "the link's speed is unknown")
+        )
+
+
+def latency_limit(host: Host, rail: Rail) -> Limit:
+    if host.options.latency_max_us:
+        return host.options.latency_max_us, set_by_user("latency_max_us")
+    pci = host.ports[rail.name].pci
+    if not pci or is_efa(pci):
+        return None, "EFA and software devices have no default"
+    return (GRACE_LATENCY_US, "the default on Grace") if host.is_arm else (LATENCY_US, "the default")
+
+
+def from_peers(values: Sequence[float], noun: str) -> Limit:
+    """For what no formula covers."""
+    if len(values) < FEWEST_TO_COMPARE:
+        return None, "no formula covers it, and there are too few like it to compare"
+    middle = statistics.median_high(values)
+    return round(PEER_SHARE * middle, 3), f"75 % of the median of {len(values)} like {noun}, {middle:.4g}"

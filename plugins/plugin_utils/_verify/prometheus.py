@@ -1,0 +1,104 @@
+"""The report as metrics for node_exporter's textfile collector."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+HELP = {
+    "last_run_timestamp_seconds": "When the run ended, or when it began if it did not finish.",
+    "finished": "1 if the run came to a verdict.",
+    "passed": "1 if the verdict is pass.",
+    "layer_passed": "1 if nothing in the layer failed. A layer that was skipped is absent.",
+    "host_passed": "1 if the host passed.",
+    "findings": "How many findings fail or warn.",
+    "bandwidth_bytes_per_second": "A part's measured bandwidth.",
+    "bandwidth_limit_bytes_per_second": "The bandwidth under which the part fails.",
+    "latency_seconds": "A port's average write latency.",
+    "latency_p99_seconds": "The 99th percentile of a port's write latency.",
+    "latency_limit_seconds": "The limit on a port's average write latency.",
+    "link_rate_bytes_per_second": "The rate at which a link runs.",
+    "link_up": "1 if the rail works.",
+    "counter_increase": "How far a counter rose during the run.",
+}
+BYTES_PER_SECOND = {"Gb/s": 1e9 / 8, "GB/s": 1e9}
+Sample = tuple[str, dict[str, Any], Any]
+
+
+def prometheus_text(report: Mapping[str, Any]) -> str:
+    series: dict[str, dict[str, float]] = {name: {} for name in HELP}
+    for name, labels, value in (*_run(report), *_hosts(report), *_results(report)):
+        if value is not None:
+            pairs = ",".join(f'{key}="{_escaped(label)}"' for key, label in labels.items() if label)
+            series[name][f"{{{pairs}}}" if pairs else ""] = value
+    lines = []
+    for name, samples in series.items():
+        lines += [f"# HELP gpufabric_{name} {HELP[name]}", f"# TYPE gpufabric_{name} gauge"] * bool(samples)
+        lines += [f"gpufabric_{name}{labels} {value:.12g}" for labels, value in samples.items()]
+    return "\n".join(lines) + "\n"
+
+
+def _escaped(label: object) -> str:
+    return str(label).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+
+
+def _run(report: Mapping[str, Any]) -> Iterator[Sample]:
+    yield "last_run_timestamp_seconds", {}, datetime.fromisoformat(report["time"]).timestamp()
+    yield "finished", {}, bool(report["layers"])
+    yield "passed", {}, report["verdict"] == "pass"
+    for layer, status in report["layers"].items():
+        yield "layer_passed", {"layer": layer}, None if status == "skipped" else status != "fail"
+    keys = ("status", "layer", "check", "host", "device")
+    counts = Counter(
+        tuple(each[key] for key in keys) for each in report["findings"] if each["status"] in ("fail", "warn")
+    )
+    yield from (("findings", dict(zip(keys, labels)), count) for labels, count in counts.items())
+
+
+def _hosts(report: Mapping[str, Any]) -> Iterator[Sample]:
+    for host, entry in report["hosts"].items():
+        yield "host_passed", {"host": host}, entry["status"] == "pass"
+        rates = {entry["interface"]: entry.get("speed_gbit_s")}
+        for device, port in entry.get("ports", {}).items():
+            rates[device] = port["rate_gbit_s"]
+            yield "link_up", {"host": host, "device": device}, not port["trouble"]
+        for device, rate in rates.items():
+            yield (
+                "link_rate_bytes_per_second",
+                {"host": host, "device": device},
+                _scaled(rate, BYTES_PER_SECOND["Gb/s"]),
+            )
+        for device, risen in entry.get("counter_changes", {}).items():
+            yield from (
+                ("counter_increase", {"host": host, "device": device, "counter": name}, rise)
+                for name, rise in risen.items()
+            )
+
+
+def _results(report: Mapping[str, Any]) -> Iterator[Sample]:
+    for result in report["results"]:
+        labels = {
+            "test": result["test"],
+            "collective": result["context"].get("collective"),
+            "host": result["host"],
+            "device": result["device"],
+        }
+        if result["unit"] == "us":
+            values = {
+                "latency": result["value"],
+                "latency_p99": result["details"].get("p99_us"),
+                "latency_limit": result["limit"],
+            }
+            yield from ((f"{name}_seconds", labels, _scaled(value, 1e-6)) for name, value in values.items())
+        elif result["unit"] in BYTES_PER_SECOND:
+            values = {"bandwidth": result["value"], "bandwidth_limit": result["limit"]}
+            yield from (
+                (f"{name}_bytes_per_second", labels, _scaled(value, BYTES_PER_SECOND[result["unit"]]))
+                for name, value in values.items()
+            )
+
+
+def _scaled(value: float | None, factor: float) -> float | None:
+    return None if value is None else value * factor

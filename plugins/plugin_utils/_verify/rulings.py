@@ -1,0 +1,72 @@
+"""Decide from the evidence which parts and paths are at fault."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .evidence import Evidence, Part, Trial, median_trial
+
+
+@dataclass
+class Rulings:
+    # Each with the retests that convict it, one for each partner.
+    faulty: dict[Part, list[Trial]] = field(default_factory=dict)
+    # Never seen to meet the limit, and with no sound partner to say why.
+    unproven: list[Part] = field(default_factory=list)
+    # Those that stay under their like, with the line that they miss.
+    lagging: dict[Part, float] = field(default_factory=dict)
+    # Pairs of sound parts, each with its trials: slow on retest too, or only before it.
+    bad_paths: list[list[Trial]] = field(default_factory=list)
+    recovered: list[list[Trial]] = field(default_factory=list)
+    # The trial that stands for each part that was measured.
+    typical: dict[Part, Trial] = field(default_factory=dict)
+
+
+def rule(evidence: Evidence) -> Rulings:
+    rulings, parts = Rulings(), evidence.parts
+    sound = {part for part in parts if evidence.is_proven(part) and not evidence.own_error(part)}
+    # The clearest cases go first, so that a faulty part cannot speak against its partners.
+    for part in sorted(parts, key=lambda part: (part in sound, -_failures(evidence, part))):
+        if error := evidence.own_error(part):
+            rulings.faulty[part] = [error]
+        elif (votes := evidence.votes(part, sound.__contains__)) and _convicts(evidence, part, votes):
+            rulings.faulty[part] = votes
+            sound.discard(part)
+        elif part not in sound:
+            rulings.unproven.append(part)
+    lines = evidence.lag_lines()
+    brisk = {part for part in sound if evidence.best(part) >= lines.get(part, evidence.bar(part))}
+    for part in parts:
+        votes = evidence.votes(part, brisk.__contains__)
+        if typical := _typical(evidence, part, rulings.faulty.get(part), votes, brisk):
+            rulings.typical[part] = typical
+        if part in sound and part in lines and votes and median_trial(votes).score < lines[part] and len(votes) > 1:
+            rulings.lagging[part] = lines[part]
+    for trials in evidence.failed_pairs(sound.__contains__).values():
+        retests = evidence.path_retests(trials)
+        stays_slow = len(retests) > 1 and not evidence.passes(median_trial(retests))
+        (rulings.bad_paths if stays_slow else rulings.recovered).append(trials)
+    return rulings
+
+
+def _failures(evidence: Evidence, part: Part) -> int:
+    return len({trial.partner(part) for trial in evidence.trials(part) if not evidence.passes(trial)})
+
+
+def _convicts(evidence: Evidence, part: Part, votes: list[Trial]) -> bool:
+    # A part that has worked with one partner and fails with one other may only have met a bad path.
+    return median_trial(votes).score < evidence.bar(part) and (len(votes) > 1 or not evidence.is_proven(part))
+
+
+def _typical(
+    evidence: Evidence, part: Part, conviction: list[Trial] | None, votes: list[Trial], brisk: set[Part]
+) -> Trial | None:
+    """A slow partner or a bad path must not lower a part's figure."""
+    if conviction:
+        return median_trial(conviction)
+    trials = evidence.trials(part)
+    passing = [trial for trial in trials if trial.score >= evidence.bar(part)]
+    for chosen in ([vote for vote in votes if vote in passing], [t for t in passing if t.partner(part) in brisk]):
+        if chosen:
+            return median_trial(chosen)
+    return max(trials, key=lambda trial: trial.score, default=None)

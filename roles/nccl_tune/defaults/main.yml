@@ -1,0 +1,3 @@
+---
+nccl_tune_settings: {}
+nccl_tune_repeats: 5

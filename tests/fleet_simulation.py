@@ -1,0 +1,155 @@
+"""Verification of a cluster that exists only as data. The scheduler, the judge and the reports are the real ones."""
+
+from __future__ import annotations
+
+import functools
+import json
+import random
+from dataclasses import dataclass, field, replace
+
+from ansible_collections.gpufabric.nccl.plugins.module_utils import _model as model
+from ansible_collections.gpufabric.nccl.plugins.module_utils._conductor import Turn
+from ansible_collections.gpufabric.nccl.plugins.module_utils._inspection import Inspection, JobLimits
+from ansible_collections.gpufabric.nccl.plugins.module_utils._jobs import JobResult, Output
+from ansible_collections.gpufabric.nccl.plugins.module_utils._pcie import PcieFacts
+from ansible_collections.gpufabric.nccl.plugins.module_utils._pcie_survey import PcieSurvey
+from ansible_collections.gpufabric.nccl.plugins.module_utils._peermem import PeermemFacts
+from ansible_collections.gpufabric.nccl.plugins.module_utils._tool_run import PARSERS, plain
+from ansible_collections.gpufabric.nccl.plugins.module_utils._tools import Tool, Toolbox
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._nccl_content import planned_settings
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._verify.fleet import Fleet, Host
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._verify.layers import run_layers
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._verify.options import verify_options
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._verify.report import verify_report
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._verify.session import Session
+from tests import simulation
+from tests.lab.gpu_output import DRIVER, gpu_output
+
+HEALTHY_GBIT_S = 392.0
+LINK = {"link_speed_gt_s": 32.0, "max_link_speed_gt_s": 32.0, "link_width": 16, "max_link_width": 16}
+TOOLS = {
+    name: Tool(f"/usr/bin/{name}", options=["--use_cuda", "--use_cuda_bus_id"])
+    for name in ("ib_write_bw", "ib_write_lat", "iperf3", "nvbandwidth", "mpirun", "all_reduce_perf", "alltoall_perf")
+}
+SMI_FILES = {"-q -x": "status", "topo -m": "topology", "topo -p2p r": "p2p", "nvlink -s": "nvlinks", "--json": "nvbandwidth"}
+
+
+def ib_host(rails, gpus=8):
+    def build(number):
+        hcas = {f"mlx5_{place}": simulation.Hca(place) for place in range(rails)}
+        return replace(simulation.two_networks(number), hcas=hcas, gpus=gpus)
+
+    return build
+
+
+@functools.cache
+def planned(size, rails, gpus):
+    return simulation.Simulation(simulation.hosts_of(size, ib_host(rails, gpus)))
+
+
+def make_fleet(size=4, rails=2, gpus=2, plan=None, **variables):
+    plan = plan or planned(size, rails, gpus)
+    options = verify_options({f"fabric_verify_{name}": value for name, value in {"layers": "fabric", **variables}.items()})
+    hosts = {}
+    for name, own in plan.plan.hosts.items():
+        survey = plan.surveys[name]
+        ports = [replace(port, pci=replace(port.pci, **LINK), firmware="28.39.1002") for port in survey.rdma.ports]
+        cards = [replace(gpu, pci=replace(gpu.pci, **LINK)) for gpu in survey.gpu.gpus]
+        pcie = PcieSurvey([gpu.pci for gpu in cards], {port.name: port.pci for port in ports}, PcieFacts())
+        conf = "".join(f"{key}={value}\n" for key, value in planned_settings(own).items()) if own.ready else ""
+        seen = Inspection(name, PeermemFacts("6.8.0", DRIVER, loaded=True), pcie, JobLimits("root", "unlimited", 2**36), nccl_conf=conf)
+        hosts[name] = Host(name, options, own, model.RdmaFacts(ports), model.GpuFacts(cards), seen, Toolbox(dict(TOOLS)), 1)
+    return Fleet(list(hosts), hosts, options, list(plan.plan.findings))
+
+
+@dataclass
+class World:
+    """What is true of the cluster. A port is a pair of its host and its name."""
+
+    seed: int = 0
+    noise: float = 0.0
+    healthy: float = HEALTHY_GBIT_S
+    # Shares of the healthy speed. None hangs.
+    ports: dict = field(default_factory=dict)
+    sending: dict = field(default_factory=dict)
+    in_gpu_memory: dict = field(default_factory=dict)
+    # Takes the two ports, the number of flows in the turn and the number of the round.
+    path: object = lambda *_: 1.0
+    latency: dict = field(default_factory=dict)
+    # By host, the faults of tests/lab/gpu_output.py. `collective` takes a run's hosts and gives a share.
+    gpus: dict = field(default_factory=dict)
+    collective: object = lambda _: 1.0
+    lost_in_round: dict = field(default_factory=dict)
+
+    def verify(self, fleet, baseline=None):
+        self._random, self._fleet, self.turns, self.said = random.Random(self.seed), fleet, [], []
+        self.session = Session(fleet, self._conduct, self.said.append)
+        run_layers(self.session, fleet.options.layers)
+        self.report = verify_report(self.session, baseline)
+        return self
+
+    def findings(self, status, check=None):
+        return [each for each in self.report["findings"] if each["status"] == status and check in (None, each["check"])]
+
+    def blamed(self, status="fail"):
+        return {(each["host"], each["device"]) for each in self.findings(status)}
+
+    def _conduct(self, doors, jobs):
+        lost = {host: "gone" for host, number in self.lost_in_round.items() if self.session.rounds >= number and host in doors}
+        self.turns += [(self.session.rounds, jobs)] if jobs and jobs[0].server else []
+        results = [JobResult() if job.client.host in lost else self._answer(job, len(jobs)) for job in jobs]
+        return Turn(results, lost)
+
+    def _answer(self, job, flows):
+        command = job.client
+        if job.server:
+            return JobResult(self._flow(job, flows), Output(0), 1)
+        if command.tool == "counters":
+            return JobResult(Output(0, {"values": {}, "unreadable": []}))
+        if command.tool in ("busy", "ssh"):
+            return JobResult(Output(0))
+        if command.parser == "nccl_job":
+            return JobResult(Output(0, plain(PARSERS["nccl_job"](self._nccl_tests(command)))))
+        addresses = tuple(gpu.pci.address for gpu in self._fleet.hosts[command.host].gpu.gpus)
+        asked = " ".join(command.arguments).partition(" -t")[0]
+        name = SMI_FILES.get(asked, "nvlink-errors")
+        return JobResult(Output(0, _gpu_answer(addresses, json.dumps(self.gpus.get(command.host, {})), name, command.parser)))
+
+    def _flow(self, job, flows):
+        ends = [(command.host, f"{command.arguments[1]}:1") for command in (job.client, job.server)]
+        shares = [*(self.ports.get(end, 1) for end in ends), self.sending.get(ends[0], 1), self.path(*ends, flows, self.session.rounds)]
+        shares += [self.in_gpu_memory.get(end, 1) for end in ends if job.client.environment]
+        if None in shares:
+            return Output(timed_out=True)
+        us = self._noisy(max(self.latency.get(end, 2.0) for end in ends))
+        row = {"average_gbit_s": self._noisy(self.healthy * min(shares)), "average_us": us, "p99_us": 1.3 * us}
+        return Output(0, {"rows": [row]})
+
+    def _noisy(self, value):
+        return round(value * self._random.gauss(1, self.noise), 2)
+
+    def _nccl_tests(self, command):
+        words, hosts = command.arguments, self._fleet.hosts
+        if command.tool == "mpirun":
+            by_address = {host.socket.address: host for host in hosts.values()}
+            group = [by_address[each.partition(":")[0]] for each in words[words.index("-H") + 1].split(",")]
+        else:
+            group = [hosts[command.host]]
+        lines = [f"{host.name}:1:1 [0] NCCL INFO Using network IB" for host in group]
+        ranks = [(host, index, gpu) for host in group for index, gpu in enumerate(host.gpu.gpus)]
+        lines += [f"# Rank {n} Pid 1 on {host.name} device {index} [{gpu.pci.address[:-2]}] H100" for n, (host, index, gpu) in enumerate(ranks)]
+        lines.append("# size count type redop root time algbw busbw #wrong time algbw busbw #wrong")
+        peak = (470 if len(group) == 1 else 47 * len(group[0].rails)) * self.collective([host.name for host in group])
+        size, last = (int(words[words.index(flag) + 1]) for flag in ("-b", "-e"))
+        while size <= last:
+            half = f"1.0 1.0 {self._noisy(peak * size / (size + 2**25))} 0"
+            lines.append(f"{size} 1 float sum -1 {half} {half}")
+            size *= 2
+        return "\n".join([*lines, "# Out of bounds values : 0 OK", "# Avg bus bandwidth    : 1.5", ""])
+
+
+@functools.cache
+def _gpu_answer(addresses, faults, name, parser):
+    given = json.loads(faults)
+    given["nvlinks"] = {int(index): count for index, count in given.get("nvlinks", {}).items()}
+    return plain(PARSERS[parser](gpu_output(addresses, given)[name] + "\n"))

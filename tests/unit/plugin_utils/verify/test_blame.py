@@ -1,0 +1,197 @@
+"""Who is blamed, on simulated fabrics."""
+
+import itertools
+import random
+
+import pytest
+
+from tests import simulation
+from tests.fleet_simulation import World, ib_host, make_fleet
+
+NOBODY = {(None, None)}
+
+
+def port(number, rail=0):
+    return f"gpu{number:02}", f"mlx5_{rail}:1"
+
+
+def flows_in(world, number):
+    return max(len(jobs) for round_, jobs in world.turns if round_ == number)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_512_hosts_every_planted_port_fails_and_no_good_one(seed):
+    chance, fleet = random.Random(seed), make_fleet(512, 8, 8)
+    ports = [(name, rail.name) for name, host in fleet.hosts.items() for rail in host.rails]
+    count = [204, 1, 2, 3][seed] if seed < 4 else chance.randint(50, 204)
+    shares = (chance.choice([0.85, 0.85, chance.uniform(0.05, 0.85), None]) for _ in range(count))
+    planted = dict(zip(chance.sample(ports, count), shares))
+    world = World(seed, noise=0.02, ports=planted).verify(fleet)
+    assert world.blamed() == set(planted)
+    assert world.session.rounds <= 12
+
+
+@pytest.mark.parametrize("size", range(2, 10))
+def test_a_healthy_cluster_measures_every_port_both_ways_in_few_rounds(size):
+    world = World().verify(make_fleet(size))
+    assert (world.report["verdict"], world.findings("warn"), world.session.rounds <= 3) == ("pass", [], True)
+    ports = {port(number, rail) for number in range(1, size + 1) for rail in (0, 1)}
+    for test, end in itertools.product(("write_bandwidth", "write_latency"), ("from", "to")):
+        assert {(each[end], each[f"{end}_device"]) for each in world.report["measurements"] if each["test"] == test} == ports
+    assert "90 % of the port's 400 Gb/s" in world.findings("pass", "write_bandwidth")[0]["basis"]
+
+
+@pytest.mark.parametrize("size", [4, 5, 6, 7])
+def test_any_ports_of_a_rail_can_be_bad_while_two_are_good(size):
+    for count in range(1, size - 1):
+        for numbers in itertools.combinations(range(1, size + 1), count):
+            planted = dict.fromkeys(map(port, numbers), 0.5)
+            assert World(ports=planted).verify(make_fleet(size, rails=1)).blamed() == set(planted), numbers
+
+
+def test_two_suspects_are_retested_alone_and_judged_by_the_median():
+    world = World(ports={port(3): 0.5, port(4): 0.6}).verify(make_fleet(8))
+    assert [flows_in(world, number) for number in range(3, world.session.rounds + 1)] == [1] * 6
+    finding = world.findings("fail")[0]
+    assert (finding["measured"], finding["limit"], len(finding["commands"])) == (196, 360, 2)
+
+
+def test_one_direction_is_enough_to_fail():
+    assert World(sending={port(2): 0.5}).verify(make_fleet(5)).blamed() == {port(2)}
+
+
+def test_a_hang_costs_one_deadline_in_each_of_a_few_rounds():
+    world = World(ports={port(2): None}).verify(make_fleet(16))
+    hung = [number for number, jobs in world.turns for job in jobs if "gpu02" in (job.client.host, job.server.host) and job.client.arguments[1] == "mlx5_0"]
+    assert (world.blamed(), len(hung), len(set(hung))) == ({port(2)}, 5, 5)
+    assert "timed out" in world.findings("fail")[0]["summary"]
+
+
+@pytest.mark.parametrize("size", [3, 6, 200])
+def test_a_uniformly_slow_fleet_is_one_finding(size):
+    world = World(healthy=200).verify(make_fleet(size))
+    (finding,) = world.findings("fail")
+    assert (world.blamed(), finding["summary"][:15], len(finding["hosts"])) == (NOBODY, "The whole fleet", size)
+    assert world.session.rounds <= 12
+
+
+def test_a_rail_that_is_slow_everywhere_is_one_finding():
+    (finding,) = World(path=lambda one, *_: 0.5 if "mlx5_1" in one[1] else 1).verify(make_fleet(6)).findings("fail")
+    assert (finding["host"], "On every host, mlx5_1:1" in finding["summary"]) == (None, True)
+
+
+def test_two_hosts_are_inconclusive_unless_another_rail_can_tell():
+    (finding,) = World(ports={port(1): 0.5}).verify(make_fleet(2, rails=1)).findings("fail")
+    assert (finding["host"], finding["summary"][:12]) == (None, "Inconclusive")
+    assert World(ports={port(1): 0.5}).verify(make_fleet(2)).blamed() == {port(1)}
+
+
+def test_a_bad_path_names_both_ends_and_blames_neither():
+    world = World(path=lambda *ends: 0.4 if {port(2), port(5)} <= set(ends) else 1).verify(make_fleet(6, all_pairs=True))
+    (finding,) = world.findings("fail")
+    assert (finding["host"], finding["hosts"], "The path between" in finding["summary"]) == (None, ["gpu02", "gpu05"], True)
+    assert world.report["coverage"]["layers"]["fabric"]["pairs"] == 2 * 15
+
+
+def test_a_port_that_goes_bad_in_mid_run_is_not_taken_for_a_path():
+    world = World(path=lambda one, other, _, number: 0.4 if port(3) in (one, other) and number > 1 else 1)
+    assert world.verify(make_fleet(8)).blamed() == {port(3)}
+
+
+@pytest.mark.parametrize("size", [2, 4, 7])
+def test_slow_only_under_load_is_congestion_and_names_no_port(size):
+    world = World(path=lambda _, __, flows, ___: 0.5 if flows > 1 else 1).verify(make_fleet(size))
+    assert (world.blamed(), world.blamed("warn"), len(world.findings("warn", "congestion"))) == (set(), NOBODY, 1)
+
+
+def test_congestion_too_wide_to_clear_every_port_does_not_pass_or_blame():
+    world = World(path=lambda _, __, flows, ___: 0.5 if flows > 1 else 1).verify(make_fleet(64))
+    assert (world.blamed(), world.report["verdict"]) == (NOBODY, "fail")
+    assert "load slows them" in world.findings("fail")[0]["summary"]
+
+
+def test_a_weak_uplink_does_not_convict_the_hosts_under_it():
+    def path(one, other, flows, _):
+        return 0.5 if flows > 2 and (int(one[0][3:]) <= 16) != (int(other[0][3:]) <= 16) else 1
+
+    world = World(path=path).verify(make_fleet(64))
+    assert (world.blamed(), len(world.findings("warn", "congestion"))) == (set(), 1)
+
+
+def test_a_bad_port_is_still_found_in_congestion():
+    world = World(ports={port(2): 0.3}, path=lambda _, __, flows, ___: 0.5 if flows > 1 else 1)
+    assert world.verify(make_fleet(4)).blamed() == {port(2)}
+
+
+def test_a_port_that_meets_its_limit_but_lags_its_like_warns():
+    world = World(ports={port(4): 0.93}).verify(make_fleet(8))
+    assert (world.report["verdict"], world.blamed("warn")) == ("pass", {port(4)})
+    assert {each["value"] for each in world.report["results"] if each["test"] == "write_bandwidth" and each["host"] != "gpu04"} == {392}
+
+
+def test_latency_warns_over_the_default_and_fails_over_the_users_limit():
+    world = World(latency={port(3): 7.0})
+    assert (world.verify(make_fleet(5)).blamed(), world.blamed("warn")) == (set(), {port(3)})
+    assert world.verify(make_fleet(5, latency_max_us="6")).blamed() == {port(3)}
+    assert world.verify(make_fleet(5, latency_max_us=8)).findings("warn") == []
+
+
+def test_a_figure_that_the_port_cannot_carry_fails():
+    assert "did not cross the link" in World(healthy=780).verify(make_fleet(3)).findings("fail")[0]["summary"]
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_a_host_that_is_lost_fails_alone(number):
+    world = World(ports={port(5): 0.5}, lost_in_round={"gpu02": number}).verify(make_fleet(6))
+    assert world.blamed() == {("gpu02", None), port(5)}
+    assert [host for host, entry in world.report["hosts"].items() if entry["status"] != "pass"] == ["gpu02", "gpu05"]
+
+
+def test_the_partner_of_the_only_other_host_is_unverified_and_not_blamed():
+    fleet = make_fleet(2)
+    del fleet.hosts["gpu02"].tools["ib_write_bw"]
+    world = World().verify(fleet)
+    assert (world.blamed(), [entry["status"] for entry in world.report["hosts"].values()]) == ({("gpu02", None)}, ["unverified", "fail"])
+
+
+def changed(size, change):
+    hosts = simulation.hosts_of(size, ib_host(2, 2))
+    change(hosts)
+    return make_fleet(plan=simulation.Simulation(hosts))
+
+
+def test_a_link_that_trained_low_is_held_to_the_rate_of_its_like():
+    fleet = changed(4, lambda hosts: setattr(hosts["gpu02"].hcas["mlx5_0"], "rate", 200))
+    world = World(ports={port(2): 0.5}).verify(fleet)
+    assert (world.blamed(), world.findings("fail", "write_bandwidth")[0]["limit"]) == ({port(2)}, 360)
+
+
+def test_an_older_adapter_is_held_to_its_own_rate_and_lowers_no_partner():
+    fleet = changed(4, lambda hosts: hosts["gpu02"].hcas.update(mlx5_0=simulation.Hca(0, 200, model="0x101b")))
+    assert World(ports={port(2): 0.5}).verify(fleet).blamed() == set()
+    assert World(ports={port(2): 0.5, port(3): 0.6}).verify(fleet).blamed() == {port(3)}
+
+
+def test_a_dead_port_fails_and_its_hosts_other_rail_is_still_measured():
+    world = World().verify(changed(4, lambda hosts: setattr(hosts["gpu02"].hcas["mlx5_0"], "state", "DOWN")))
+    assert world.blamed() == {port(2)}
+    assert port(2, 1) in {(each["host"], each["device"]) for each in world.findings("pass", "write_bandwidth")}
+
+
+def test_ports_that_are_all_down_never_fall_back_to_tcp():
+    def unplug(hosts):
+        for hca in (hca for host in hosts.values() for hca in host.hcas.values()):
+            hca.state = "DOWN"
+
+    world = World().verify(changed(3, unplug))
+    assert (len(world.blamed()), world.turns, world.report["failing_layer"]) == (6, [], "fabric")
+
+
+def test_ports_under_one_root_port_take_turns():
+    fleet = make_fleet(4)
+    for host in fleet.hosts.values():
+        first, second = host.rdma.ports
+        host.ports[second.name] = type(second)(**vars(second) | {"pci": first.pci})
+    for _, jobs in World().verify(fleet).turns:
+        busy = [command.host for job in jobs for command in (job.client, job.server)]
+        assert len(busy) == len(set(busy)) == 4
