@@ -31,7 +31,13 @@ TOOLS = {
     name: Tool(f"/usr/bin/{name}", options=["--use_cuda", "--use_cuda_bus_id"])
     for name in ("ib_write_bw", "ib_write_lat", "iperf3", "nvbandwidth", "mpirun", "all_reduce_perf", "alltoall_perf")
 }
-SMI_FILES = {"-q -x": "status", "topo -m": "topology", "topo -p2p r": "p2p", "nvlink -s": "nvlinks", "--json": "nvbandwidth"}
+SMI_FILES = {
+    "-q -x": "status",
+    "topo -m": "topology",
+    "topo -p2p r": "p2p",
+    "nvlink -s": "nvlinks",
+    "--json": "nvbandwidth",
+}
 
 
 def ib_host(rails, gpus=8):
@@ -49,7 +55,9 @@ def planned(size, rails, gpus):
 
 def make_fleet(size=4, rails=2, gpus=2, plan=None, **variables):
     plan = plan or planned(size, rails, gpus)
-    options = verify_options({f"fabric_verify_{name}": value for name, value in {"layers": "fabric", **variables}.items()})
+    options = verify_options(
+        {f"fabric_verify_{name}": value for name, value in {"layers": "fabric", **variables}.items()}
+    )
     hosts = {}
     for name, own in plan.plan.hosts.items():
         survey = plan.surveys[name]
@@ -57,8 +65,16 @@ def make_fleet(size=4, rails=2, gpus=2, plan=None, **variables):
         cards = [replace(gpu, pci=replace(gpu.pci, **LINK)) for gpu in survey.gpu.gpus]
         pcie = PcieSurvey([gpu.pci for gpu in cards], {port.name: port.pci for port in ports}, PcieFacts())
         conf = "".join(f"{key}={value}\n" for key, value in planned_settings(own).items()) if own.ready else ""
-        seen = Inspection(name, PeermemFacts("6.8.0", DRIVER, loaded=True), pcie, JobLimits("root", "unlimited", 2**36), nccl_conf=conf)
-        hosts[name] = Host(name, options, own, model.RdmaFacts(ports), model.GpuFacts(cards), seen, Toolbox(dict(TOOLS)), 1)
+        seen = Inspection(
+            name,
+            PeermemFacts("6.8.0", DRIVER, loaded=True),
+            pcie,
+            JobLimits("root", "unlimited", 2**36),
+            nccl_conf=conf,
+        )
+        hosts[name] = Host(
+            name, options, own, model.RdmaFacts(ports), model.GpuFacts(cards), seen, Toolbox(dict(TOOLS)), 1
+        )
     return Fleet(list(hosts), hosts, options, list(plan.plan.findings))
 
 
@@ -95,7 +111,11 @@ class World:
         return {(each["host"], each["device"]) for each in self.findings(status)}
 
     def _conduct(self, doors, jobs):
-        lost = {host: "gone" for host, number in self.lost_in_round.items() if self.session.rounds >= number and host in doors}
+        lost = {
+            host: "gone"
+            for host, number in self.lost_in_round.items()
+            if self.session.rounds >= number and host in doors
+        }
         self.turns += [(self.session.rounds, jobs)] if jobs and jobs[0].server else []
         results = [JobResult() if job.client.host in lost else self._answer(job, len(jobs)) for job in jobs]
         return Turn(results, lost)
@@ -113,11 +133,17 @@ class World:
         addresses = tuple(gpu.pci.address for gpu in self._fleet.hosts[command.host].gpu.gpus)
         asked = " ".join(command.arguments).partition(" -t")[0]
         name = SMI_FILES.get(asked, "nvlink-errors")
-        return JobResult(Output(0, _gpu_answer(addresses, json.dumps(self.gpus.get(command.host, {})), name, command.parser)))
+        return JobResult(
+            Output(0, _gpu_answer(addresses, json.dumps(self.gpus.get(command.host, {})), name, command.parser))
+        )
 
     def _flow(self, job, flows):
         ends = [(command.host, f"{command.arguments[1]}:1") for command in (job.client, job.server)]
-        shares = [*(self.ports.get(end, 1) for end in ends), self.sending.get(ends[0], 1), self.path(*ends, flows, self.session.rounds)]
+        shares = [
+            *(self.ports.get(end, 1) for end in ends),
+            self.sending.get(ends[0], 1),
+            self.path(*ends, flows, self.session.rounds),
+        ]
         shares += [self.in_gpu_memory.get(end, 1) for end in ends if job.client.environment]
         if None in shares:
             return Output(timed_out=True)
@@ -137,7 +163,10 @@ class World:
             group = [hosts[command.host]]
         lines = [f"{host.name}:1:1 [0] NCCL INFO Using network IB" for host in group]
         ranks = [(host, index, gpu) for host in group for index, gpu in enumerate(host.gpu.gpus)]
-        lines += [f"# Rank {n} Pid 1 on {host.name} device {index} [{gpu.pci.address[:-2]}] H100" for n, (host, index, gpu) in enumerate(ranks)]
+        lines += [
+            f"# Rank {n} Pid 1 on {host.name} device {index} [{gpu.pci.address[:-2]}] H100"
+            for n, (host, index, gpu) in enumerate(ranks)
+        ]
         lines.append("# size count type redop root time algbw busbw #wrong time algbw busbw #wrong")
         peak = (470 if len(group) == 1 else 47 * len(group[0].rails)) * self.collective([host.name for host in group])
         size, last = (int(words[words.index(flag) + 1]) for flag in ("-b", "-e"))

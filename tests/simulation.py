@@ -77,7 +77,9 @@ class Simulation:
         """`blocked` holds (source host, target host, wire) for paths that drop traffic one way."""
         self.hosts, self.blocked = hosts, set(blocked)
         self.holder = {_bare(nic): (name, nic) for name, host in hosts.items() for nic in host.nics.values()}
-        self.surveys = surveys = {name: _survey(name, host) for name, host in hosts.items() if name not in (*lost, *left_out)}
+        self.surveys = surveys = {
+            name: _survey(name, host) for name, host in hosts.items() if name not in (*lost, *left_out)
+        }
         self.probed = {name: [] for name in surveys}
         self.rounds = 0
         while True:

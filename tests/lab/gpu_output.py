@@ -9,22 +9,34 @@ NVLINKS, PEER_GBYTE_S, HOST_GBYTE_S = 18, 376.0, 55.0
 
 def gpu_output(addresses, faults):
     """By the name of the file from which the stand-in answers."""
-    links = [faults.get("nvlinks", {}).get(index, faults.get("all_nvlinks", NVLINKS)) for index in range(len(addresses))]
+    links = [
+        faults.get("nvlinks", {}).get(index, faults.get("all_nvlinks", NVLINKS)) for index in range(len(addresses))
+    ]
     names = [f"GPU{index}" for index in range(len(addresses))]
     titles = [f"GPU {index}: {MODEL} (UUID: GPU-{address})" for index, address in enumerate(addresses)]
 
     def matrix(cell):
-        rows = ["\t".join([name, *(" X " if row == column else cell(row, column) for column in range(len(names)))]) for row, name in enumerate(names)]
+        rows = [
+            "\t".join([name, *(" X " if row == column else cell(row, column) for column in range(len(names)))])
+            for row, name in enumerate(names)
+        ]
         return "\n".join(["\t" + "\t".join(names), *rows, "", "Legend:"])
 
     def per_link(line):
-        return "\n".join(f"{title}\n" + "\n".join(f"\t Link {n}: {line(gpu, n)}" for n in range(NVLINKS)) for gpu, title in enumerate(titles))
+        return "\n".join(
+            f"{title}\n" + "\n".join(f"\t Link {n}: {line(gpu, n)}" for n in range(NVLINKS))
+            for gpu, title in enumerate(titles)
+        )
 
     def errors(count):
-        return per_link(lambda gpu, link: f"CRC Errors: {count if (gpu, link) == (faults.get('nvlink_errors_on'), 0) else 0}")
+        return per_link(
+            lambda gpu, link: f"CRC Errors: {count if (gpu, link) == (faults.get('nvlink_errors_on'), 0) else 0}"
+        )
 
     return {
-        "query": "\n".join(f"0000{address.upper()}, {MODEL}, GPU-{address}, {faults.get('driver', DRIVER)}" for address in addresses),
+        "query": "\n".join(
+            f"0000{address.upper()}, {MODEL}, GPU-{address}, {faults.get('driver', DRIVER)}" for address in addresses
+        ),
         "status": _status(addresses, faults),
         "topology": matrix(lambda row, column: f"NV{count}" if (count := min(links[row], links[column])) else "PHB"),
         "p2p": matrix(lambda *_: "OK"),

@@ -24,7 +24,12 @@ CPUINFO = "processor\t: 0\nvendor_id\t: GenuineIntel\nflags\t\t: fpu vmx x2apic\
 LAB_PROCESSES = ("sh", "cat", "ps", "sshd", "sshd-session")
 PEERMEM = {"name": "nvidia-peermem", "filename": "peermem.ko", "version": DRIVER, "depends": "nvidia,ib_core"}
 ALWAYS_STANDING_IN = ("nvidia-smi", "modprobe", "modinfo", "dmesg")
-SCRIPTS = {"ib_write_bw": "perftest", "ib_write_lat": "perftest", "all_reduce_perf": "nccl-tests", "alltoall_perf": "nccl-tests"}
+SCRIPTS = {
+    "ib_write_bw": "perftest",
+    "ib_write_lat": "perftest",
+    "all_reduce_perf": "nccl-tests",
+    "alltoall_perf": "nccl-tests",
+}
 # For launchers, which go from node to node.
 START_SSHD = "install -D -m 600 /etc/lab/key /root/.ssh/id_ed25519; /usr/sbin/sshd -f /etc/lab/sshd_config"
 ASK_LIBNCCL = """
@@ -145,9 +150,15 @@ class Host:
 
     def _standin_files(self, faults):
         interfaces = self.spec.get("interfaces", {})
-        wires = {name: interfaces.get(port.get("netdev"), {}).get("network") for name, port in self.spec.get("rdma", {}).items()}
+        wires = {
+            name: interfaces.get(port.get("netdev"), {}).get("network")
+            for name, port in self.spec.get("rdma", {}).items()
+        }
         described = json.dumps({"gpus": self.sysfs.gpus, "wires": wires, **faults})
-        return {"host.json": described, **{f"gpu/{name}": text for name, text in gpu_output(self.sysfs.gpus, faults).items()}}
+        return {
+            "host.json": described,
+            **{f"gpu/{name}": text for name, text in gpu_output(self.sysfs.gpus, faults).items()},
+        }
 
     def _lay_out_files(self, root, key):
         write(root / "etc/lab", {"sshd_config": SSHD_CONFIG, **self._standin_files(self.spec.get("faults", {}))})

@@ -9,13 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._findings import Finding, in_order, listing
-from .evidence import LAG_SHARE, Evidence, Part, Trial, median_trial
+from .evidence import FEWEST_TO_COMPARE, LAG_SHARE, Evidence, Part, Trial, median_trial
 from .ledger import Figure, Ledger
 from .pairing import lanes_of
 from .rulings import Rulings
 
 NO_LIMIT = "measured, no limit"
-FEWEST_FOR_A_FLEET = 3
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class _Scribe:
         }
         kinds: dict[bool, list[Part]] = defaultdict(list)
         for lane in lanes_of(measured):
-            whole = len(lane) == sizes[lane[0].lane] >= FEWEST_FOR_A_FLEET and not evidence.load_slows_parts
+            whole = len(lane) == sizes[lane[0].lane] >= FEWEST_TO_COMPARE and not evidence.load_slows_parts
             kinds[whole] += lane
         for whole, parts in kinds.items():
             trials = [self._rulings.typical[part] for part in parts]
@@ -123,14 +122,18 @@ class _Scribe:
         for trials in self._rulings.recovered:
             worst = min(trials, key=lambda trial: trial.score)
             if worst.worst.error:
-                summary = f"Inconclusive: a test failed and could not be pinned on either end. {_sentence(self._described(worst))}"
+                summary = (
+                    "Inconclusive: a test failed and could not be pinned on either end. "
+                    f"{_sentence(self._described(worst))}"
+                )
                 yield self._finding("fail", summary, f"Run again. {wording.path_remedy}", worst, hosts=_hosts([worst]))
             else:
                 slowed.append(worst)
         if slowed:
             trial, typical = slowed[0], statistics.median(trial.worst.value or 0 for trial in slowed)
             summary = (
-                f"{len(slowed)} of the pairs missed the limit only under load, typically at {typical:.4g} {wording.unit}. "
+                f"{len(slowed)} of the pairs missed the limit only under load, "
+                f"typically at {typical:.4g} {wording.unit}. "
                 "Each of their ends is fine with less traffic, so this is congestion or a passing dip."
             )
             remedy = "Check oversubscription, routing and flow control, and what else was using the network."

@@ -105,7 +105,10 @@ class Collectives:
         if len(job.runs) > 1 or Counter(rank.host for rank in run.devices) != wanted:
             found = f"{len(job.runs)} tables, the first with {run.ranks} ranks on {listing(run.hosts)}"
             hint = " Each process ran alone: the binary was not built with this MPI (MPI=1)." * (len(job.runs) > 1)
-            return f"the run is invalid: it printed {found}, not one with {sum(per_host)} ranks on {listing(wanted)}.{hint}"
+            return (
+                f"the run is invalid: it printed {found}, "
+                f"not one with {sum(per_host)} ranks on {listing(wanted)}.{hint}"
+            )
         if not run.complete:
             return "the run is invalid: its table is cut off"
         return "the run is invalid: it did not check its values" if run.rows[-1].wrong is None else None
@@ -145,7 +148,10 @@ def _departures(host: Host, log: HostLog | None, run_failed: bool) -> Iterator[t
     over_tcp, planned = "Socket" in log.network, {rail.name for rail in host.working_rails}
     if over_tcp != (host.transport == "tcp") or (host.transport == "efa" and log.network.startswith("IB")):
         why = f" ({log.no_rdma_reason})" if log.no_rdma_reason else ""
-        remedy = f"Give the job /dev/infiniband, the verbs libraries or EFA's plugin, and no device that it cannot open. {overrides}"
+        remedy = (
+            "Give the job /dev/infiniband, the verbs libraries or EFA's plugin, "
+            f"and no device that it cannot open. {overrides}"
+        )
         yield (
             "nccl_transport",
             f"NCCL used the network {log.network}{why}, and the plan has {host.transport}.",

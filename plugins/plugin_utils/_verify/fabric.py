@@ -206,7 +206,10 @@ def _rails_reach_each_other(session: Session, speeds: Evidence, test: flows.Flow
     broken = [each for each in readings if each.error]
     hosts = list(session.fleet.hosts)
     if broken:
-        summary = f"Rails do not all reach each other over RDMA: {broken[0].source.label} -> {broken[0].target.label}: {broken[0].error}."
+        summary = (
+            f"Rails do not all reach each other over RDMA: {broken[0].source.label} -> {broken[0].target.label}: "
+            f"{broken[0].error}."
+        )
         remedy = "NCCL connects across rails, so route between them, or add NCCL_CROSS_NIC: 0 to nccl_config_settings."
         finding = Finding("cross_rail", "warn", summary, remedy, hosts=hosts, advises="NCCL_CROSS_NIC")
     else:

@@ -125,7 +125,10 @@ def _access_findings(host: Host, links: GpuLinks, output: Output) -> Iterator[Fi
     denied = {pair: cell for pair, cell in cells.items() if cell != "OK" and pair[0] < pair[1]}
     if denied:
         over_nvlink = any(nvlinks_in(links.hosts[host.name].paths[pair]) for pair in denied)
-        summary = f"These GPUs have no peer access: {listing(f'{one}-{other} ({cell})' for (one, other), cell in denied.items())}."
+        summary = (
+            "These GPUs have no peer access: "
+            f"{listing(f'{one}-{other} ({cell})' for (one, other), cell in denied.items())}."
+        )
         remedy = (
             "Check the fabric manager and the driver's options."
             if over_nvlink

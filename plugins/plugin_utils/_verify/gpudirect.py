@@ -150,4 +150,7 @@ def _state(host: Host, part: Part) -> str:
     acs = (
         f"redirects on {listing(paths.redirecting)}" if paths.redirecting else "unknown" if paths.unreadable else "off"
     )
-    return f" On {host.name}, with the GPU {gpu.address}: peermem is {way}; the IOMMU is {paths.iommu}; ACS {'is ' * (not paths.redirecting)}{acs}."
+    return (
+        f" On {host.name}, with the GPU {gpu.address}: peermem is {way}; the IOMMU is {paths.iommu}; "
+        f"ACS {'is ' * (not paths.redirecting)}{acs}."
+    )

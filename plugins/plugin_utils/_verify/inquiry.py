@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from .evidence import Evidence, Pair, Part, Trial
+from .evidence import FEWEST_TO_COMPARE, Evidence, Pair, Part, Trial
 from .pairing import Timetable, every_round, lanes_of, side_by_side
 from .rulings import Rulings, rule
 
@@ -18,6 +18,7 @@ LONE_ROUNDS = 6
 SHARED_ROUNDS = 5
 CONTROL_ROUNDS = 2
 SCOUTING_ROUNDS = 4
+SMALL_LANE = 8
 QUIET_ROUNDS = 8
 PARTNERS_CONSIDERED = 48
 
@@ -37,6 +38,7 @@ class _Inquiry:
     def __init__(self, evidence: Evidence, retest: Retest) -> None:
         self._evidence, self._retest = evidence, retest
         self._cursor = 0
+        self._lane_sizes = Counter(part.lane for part in self._open_parts())
 
     def scout(self) -> None:
         """Where most of a lane has failed there are too few partners to trust. It may be the load, or bad luck."""
@@ -48,7 +50,11 @@ class _Inquiry:
                 waiting = ([part for part in lane if not evidence.is_proven(part)] for lane in self._starved())
                 self._run([], [pair for parts in waiting for pair in zip(parts[::2], parts[1::2])], QUIET_ROUNDS)
                 return
-        for _ in range(SCOUTING_ROUNDS if failed else 0):
+        # In a small cluster everyone can meet everyone, unless each round costs a deadline.
+        small = all(len(lane) <= SMALL_LANE for lane in self._starved()) and not all(
+            each.worst.error for each in failed
+        )
+        for _ in range(0 if not failed else SMALL_LANE - 1 if small else SCOUTING_ROUNDS):
             barren = [lane for lane in self._starved() if not any(map(evidence.is_proven, lane))]
             for pairs in side_by_side([self._strangers(lane)] for lane in barren):
                 self._measure(pairs)
@@ -119,7 +125,9 @@ class _Inquiry:
         """Witnesses on other hosts: of its own lane and at least its limit if there are any. They take it in turn."""
         evidence = self._evidence
         self._cursor += 7
-        for pool in (witnesses["lane", part.lane], witnesses["fabric", part.fabric]):
+        # A rail that is slow on many hosts is one fault, which partners from other rails would make into many.
+        is_lone = self._lane_sizes[part.lane] < FEWEST_TO_COMPARE
+        for pool in (witnesses["lane", part.lane], witnesses["fabric", part.fabric] if is_lone else []):
             window = (pool[(self._cursor + step) % len(pool)] for step in range(min(len(pool), PARTNERS_CONSIDERED)))
             others = [each for each in window if each.host != part.host]
             able = [each for each in others if evidence.best(each) >= evidence.bar(part)] or others
@@ -149,7 +157,7 @@ class _Inquiry:
     def _strangers(self, lane: list[Part]) -> list[Pair]:
         """The round with the most pairs that have not met, among the first few of a round robin."""
         met = {frozenset(trial.pair) for part in lane for trial in self._evidence.trials(part)}
-        rounds = itertools.islice(every_round(lane), 2 * SCOUTING_ROUNDS)
+        rounds = itertools.islice(every_round(lane), SMALL_LANE)
         return max(([pair for pair in pairs if frozenset(pair) not in met] for pairs in rounds), key=len, default=[])
 
     def _lacks_lone_failure(self, trials: Sequence[Trial]) -> bool:

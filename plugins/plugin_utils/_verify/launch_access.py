@@ -28,7 +28,8 @@ def find_launchers(session: Session, hosts: Sequence[Host]) -> dict[Host, Host]:
     refused = {host: why for host, why in tried[head].items() if why and not session.is_absent(host.name)}
     user = head.seen.job.user
     remedy = (
-        f"Give {user} a key pair on {head.name}, and put its public key in authorized_keys on the others; sshd must listen "
+        f"Give {user} a key pair on {head.name}, and put its public key in authorized_keys on the others; "
+        "sshd must listen "
         "on the NCCL network. Or set fabric_verify_user, fabric_verify_ssh_arguments or fabric_verify_launcher: srun."
     )
     if len(refused) == len(hosts) - 1:

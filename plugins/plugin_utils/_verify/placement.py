@@ -62,7 +62,10 @@ def _far_ranks(host: Host, rows: Sequence[dict[str, Any]]) -> Iterator[Finding]:
                 row["gpu"],
             )
         elif near and row["cpus"] and not cpu_set(near) & cpu_set(row["cpus"]):
-            summary = f"The rank on the GPU {row['gpu']} runs on the CPUs {row['cpus']}, and those near {row['nic']} are {near}."
+            summary = (
+                f"The rank on the GPU {row['gpu']} runs on the CPUs {row['cpus']}, "
+                f"and those near {row['nic']} are {near}."
+            )
             yield Finding("placement", "warn", summary, "Bind it to those, or to none.", host.name, row["gpu"])
 
 

@@ -106,7 +106,10 @@ def _adapter_links(hosts: Sequence[Host]) -> Iterator[Finding]:
         # A slow slot that all hosts have, and that still carries the port's rate, is how the machine is built.
         narrow = not rail.bond and PCIE_PAYLOAD_SHARE * now < hardware.port_gbit_s(host, rail)
         if narrow or now < widths[pci.device_id]:
-            summary = f"The PCIe link of {rail.name} is {_link(pci)}, and can be {pci.max_link_speed_gt_s:g} GT/s x{pci.max_link_width}."
+            summary = (
+                f"The PCIe link of {rail.name} is {_link(pci)}, "
+                f"and can be {pci.max_link_speed_gt_s:g} GT/s x{pci.max_link_width}."
+            )
             remedy = "Reseat the adapter and its riser, and check the slot's settings in the firmware."
             basis = "the adapter's own maximum" if narrow else MAJORITY
             yield Finding(

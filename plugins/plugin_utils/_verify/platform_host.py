@@ -56,7 +56,10 @@ def _fabric_manager(host: Host) -> Finding:
     unready = [gpu for gpu in stated if (gpu.fabric_state, gpu.fabric_status) != ("Completed", "Success")]
     if unready:
         states = listing(f"{gpu.fabric_state}, {gpu.fabric_status or 'no status'}" for gpu in unready)
-        summary = f"The NVLink fabric is not ready on {len(unready)} of {len(stated)} GPUs ({states}), so CUDA fails with error 802."
+        summary = (
+            f"The NVLink fabric is not ready on {len(unready)} of {len(stated)} GPUs ({states}), "
+            "so CUDA fails with error 802."
+        )
         return finding("fail", summary, unready[0].address if len(unready) == 1 < len(stated) else None)
     if stated:
         return finding("pass", "Every GPU has joined the NVLink fabric.")

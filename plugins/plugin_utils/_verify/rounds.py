@@ -44,6 +44,9 @@ def without_faulty(session: Session, hosts: Sequence[Host]) -> list[Host]:
     for host in hosts:
         if host.name in faults:
             fault = faults[host.name]
-            summary = f"It is left out of the runs with other hosts, because it fails {fault.check} in the layer {fault.layer}."
+            summary = (
+                "It is left out of the runs with other hosts, "
+                f"because it fails {fault.check} in the layer {fault.layer}."
+            )
             session.ledger.skip(session.layer, summary, host.name, "left_out")
     return [host for host in hosts if host.name not in faults and not session.is_absent(host.name)]

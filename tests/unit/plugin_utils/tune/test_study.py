@@ -50,12 +50,22 @@ def test_two_gains_are_recommended_together_only_if_they_work_together():
     both = GOOD | {"NCCL_BUFFSIZE": "8388608"}
 
     def effect(joint):
-        return lambda settings, case: joint if settings == both else 1.2 if settings == GOOD else 1.1 if settings and settings.items() < both.items() else 1
+        return lambda settings, case: (
+            joint
+            if settings == both
+            else 1.2
+            if settings == GOOD
+            else 1.1
+            if settings and settings.items() < both.items()
+            else 1
+        )
 
     assert (simulate(0, effect(1.3)).recommended, simulate(0, effect(0.9)).recommended) == (both, GOOD)
 
 
-@pytest.mark.parametrize(("chance", "freedom", "value"), [(0.025, 1, 12.706), (0.025, 2, 4.303), (0.005, 7, 3.499), (0.001, 30, 3.385)])
+@pytest.mark.parametrize(
+    ("chance", "freedom", "value"), [(0.025, 1, 12.706), (0.025, 2, 4.303), (0.005, 7, 3.499), (0.001, 30, 3.385)]
+)
 def test_t_matches_the_tables(chance, freedom, value):
     assert t_quantile(chance, freedom) == pytest.approx(value, abs=0.001)
 

@@ -33,7 +33,12 @@ def test_a_fleet_that_fell_together_fails_while_meeting_its_limit_and_so_does_th
     assert run(World()).report["verdict"] == "pass"
     for _ in range(3):
         (finding,) = run(World(healthy=340)).findings("fail")
-        assert (finding["check"], finding["host"], finding["measured"], finding["limit"]) == ("baseline", None, 340, 352.8)
+        assert (finding["check"], finding["host"], finding["measured"], finding["limit"]) == (
+            "baseline",
+            None,
+            340,
+            352.8,
+        )
     assert run(World(healthy=380)).report["references"]["results"] == []
 
 

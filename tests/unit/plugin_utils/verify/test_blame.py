@@ -37,7 +37,9 @@ def test_a_healthy_cluster_measures_every_port_both_ways_in_few_rounds(size):
     assert (world.report["verdict"], world.findings("warn"), world.session.rounds <= 3) == ("pass", [], True)
     ports = {port(number, rail) for number in range(1, size + 1) for rail in (0, 1)}
     for test, end in itertools.product(("write_bandwidth", "write_latency"), ("from", "to")):
-        assert {(each[end], each[f"{end}_device"]) for each in world.report["measurements"] if each["test"] == test} == ports
+        assert {
+            (each[end], each[f"{end}_device"]) for each in world.report["measurements"] if each["test"] == test
+        } == ports
     assert "90 % of the port's 400 Gb/s" in world.findings("pass", "write_bandwidth")[0]["basis"]
 
 
@@ -62,7 +64,12 @@ def test_one_direction_is_enough_to_fail():
 
 def test_a_hang_costs_one_deadline_in_each_of_a_few_rounds():
     world = World(ports={port(2): None}).verify(make_fleet(16))
-    hung = [number for number, jobs in world.turns for job in jobs if "gpu02" in (job.client.host, job.server.host) and job.client.arguments[1] == "mlx5_0"]
+    hung = [
+        number
+        for number, jobs in world.turns
+        for job in jobs
+        if "gpu02" in (job.client.host, job.server.host) and job.client.arguments[1] == "mlx5_0"
+    ]
     assert (world.blamed(), len(hung), len(set(hung))) == ({port(2)}, 5, 5)
     assert "timed out" in world.findings("fail")[0]["summary"]
 
@@ -87,9 +94,15 @@ def test_two_hosts_are_inconclusive_unless_another_rail_can_tell():
 
 
 def test_a_bad_path_names_both_ends_and_blames_neither():
-    world = World(path=lambda *ends: 0.4 if {port(2), port(5)} <= set(ends) else 1).verify(make_fleet(6, all_pairs=True))
+    world = World(path=lambda *ends: 0.4 if {port(2), port(5)} <= set(ends) else 1).verify(
+        make_fleet(6, all_pairs=True)
+    )
     (finding,) = world.findings("fail")
-    assert (finding["host"], finding["hosts"], "The path between" in finding["summary"]) == (None, ["gpu02", "gpu05"], True)
+    assert (finding["host"], finding["hosts"], "The path between" in finding["summary"]) == (
+        None,
+        ["gpu02", "gpu05"],
+        True,
+    )
     assert world.report["coverage"]["layers"]["fabric"]["pairs"] == 2 * 15
 
 
@@ -126,7 +139,11 @@ def test_a_bad_port_is_still_found_in_congestion():
 def test_a_port_that_meets_its_limit_but_lags_its_like_warns():
     world = World(ports={port(4): 0.93}).verify(make_fleet(8))
     assert (world.report["verdict"], world.blamed("warn")) == ("pass", {port(4)})
-    assert {each["value"] for each in world.report["results"] if each["test"] == "write_bandwidth" and each["host"] != "gpu04"} == {392}
+    assert {
+        each["value"]
+        for each in world.report["results"]
+        if each["test"] == "write_bandwidth" and each["host"] != "gpu04"
+    } == {392}
 
 
 def test_latency_warns_over_the_default_and_fails_over_the_users_limit():
@@ -151,7 +168,10 @@ def test_the_partner_of_the_only_other_host_is_unverified_and_not_blamed():
     fleet = make_fleet(2)
     del fleet.hosts["gpu02"].tools["ib_write_bw"]
     world = World().verify(fleet)
-    assert (world.blamed(), [entry["status"] for entry in world.report["hosts"].values()]) == ({("gpu02", None)}, ["unverified", "fail"])
+    assert (world.blamed(), [entry["status"] for entry in world.report["hosts"].values()]) == (
+        {("gpu02", None)},
+        ["unverified", "fail"],
+    )
 
 
 def changed(size, change):

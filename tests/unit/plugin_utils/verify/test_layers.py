@@ -137,7 +137,9 @@ def test_slow_in_host_memory_too_is_one_fault_of_the_fabric(layers):
 
 
 def test_a_host_that_slows_every_pair_is_blamed_and_the_rest_run_without_it():
-    world = World(collective=lambda hosts: 0.5 if "gpu03" in hosts and len(hosts) > 1 else 1).verify(make_fleet(6, layers="nccl"))
+    world = World(collective=lambda hosts: 0.5 if "gpu03" in hosts and len(hosts) > 1 else 1).verify(
+        make_fleet(6, layers="nccl")
+    )
     assert named(world) == [("nccl", "nccl_pairs", "gpu03", None)]
     assert "On 5 hosts" in world.findings("pass", "nccl_cluster")[0]["summary"]
 
@@ -157,7 +159,10 @@ def test_a_whole_that_is_slow_only_at_full_size_blames_no_host():
 def test_d02_pairs_run_in_a_ring_and_cannot_beat_the_wire():
     world = World(collective=lambda hosts: 2 if len(hosts) == 2 else 1).verify(make_fleet(3, layers="nccl"))
     (finding,) = world.findings("fail")
-    assert ("did not cross the network" in finding["summary"], "NCCL_ALGO=Ring" in finding["commands"][0]) == (True, True)
+    assert ("did not cross the network" in finding["summary"], "NCCL_ALGO=Ring" in finding["commands"][0]) == (
+        True,
+        True,
+    )
 
 
 def test_other_collectives_and_sizes_take_the_users_limit_or_their_peers_or_warn():
@@ -177,7 +182,11 @@ def test_what_does_not_apply_is_skipped_with_its_reason():
     fleet = make_fleet(layers=ALL)
     driver(fleet.hosts["gpu01"], mig=True)
     skipped = World().verify(fleet).findings("skipped", "applies")
-    assert [(each["layer"], "MIG" in each["summary"]) for each in skipped] == [("gpu_peer", True), ("gpudirect", True), ("nccl", True)]
+    assert [(each["layer"], "MIG" in each["summary"]) for each in skipped] == [
+        ("gpu_peer", True),
+        ("gpudirect", True),
+        ("nccl", True),
+    ]
 
 
 def test_a_missing_tool_is_said_before_any_load_and_blocks_no_other_layer():
@@ -191,9 +200,18 @@ def test_a_missing_tool_is_said_before_any_load_and_blocks_no_other_layer():
 @pytest.mark.parametrize(
     ("kind", "names"),
     [
-        ("physical", "symbol_error link_downed port_rcv_errors rx_crc_errors_phy rx_symbol_err_phy link_down_events_phy"),
-        ("loss", "packet_seq_err out_of_buffer roce_adp_retrans rx_discards_phy port_rcv_remote_physical_errors rx_dropped"),
-        ("healthy", "np_cnp_sent rx_prio3_pause rx_corrected_bits_phy port_xmit_wait rx_err_lane_0_phy rx_ecn_marked_pkts"),
+        (
+            "physical",
+            "symbol_error link_downed port_rcv_errors rx_crc_errors_phy rx_symbol_err_phy link_down_events_phy",
+        ),
+        (
+            "loss",
+            "packet_seq_err out_of_buffer roce_adp_retrans rx_discards_phy port_rcv_remote_physical_errors rx_dropped",
+        ),
+        (
+            "healthy",
+            "np_cnp_sent rx_prio3_pause rx_corrected_bits_phy port_xmit_wait rx_err_lane_0_phy rx_ecn_marked_pkts",
+        ),
     ],
 )
 def test_counters_mean_what_their_drivers_say(kind, names):
@@ -226,6 +244,10 @@ def test_bad_options_are_refused_by_name(variable, value):
 def test_options_as_text_equal_the_clean_ones():
     clean = {"layers": ["platform", "fabric"], "allow_busy": True, "write_min_gbit_s": 0.5, "nccl_last_bytes": 2**30}
     typed = {"layers": "fabric, platform,", "allow_busy": "yes", "write_min_gbit_s": " .5", "nccl_last_bytes": "1 GiB"}
-    first, second = (verify_options({f"fabric_verify_{name}": value for name, value in each.items()}) for each in (clean, typed))
+    first, second = (
+        verify_options({f"fabric_verify_{name}": value for name, value in each.items()}) for each in (clean, typed)
+    )
     assert first == second
-    assert misspellings(["fabric_verify_write_min_gbit", "fabric_verify_result"]) == {"fabric_verify_write_min_gbit": "fabric_verify_write_min_gbit_s"}
+    assert misspellings(["fabric_verify_write_min_gbit", "fabric_verify_result"]) == {
+        "fabric_verify_write_min_gbit": "fabric_verify_write_min_gbit_s"
+    }
