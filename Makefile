@@ -15,10 +15,10 @@ lint: .venv/ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	shellcheck roles/*/files/*.sh tests/lab/host.sh
+	shellcheck roles/*/files/*.sh tests/lab/host.sh tests/install-packages.sh
 	$(WITH_TOOLS) ANSIBLE_COLLECTIONS_PATH=collections ansible-lint --offline </dev/null
 
-pytest: .venv/ready
+pytest: .venv/ready .venv/bin/promtool
 	$(SUDO) $(WITH_TOOLS) pytest --numprocesses 3 --dist worksteal --quiet
 
 molecule: .venv/ready
@@ -28,13 +28,20 @@ test-vm: .venv/ready vm-packages
 	$(SUDO) $(WITH_TOOLS) pytest --verbose tests/vm
 
 bench: .venv/ready
-	$(SUDO) $(WITH_TOOLS) python -B -m tests.lab bench
+	$(SUDO) $(WITH_TOOLS) python -B -m tests.bench
 
 packages:
 	@$(SUDO) sh tests/install-packages.sh tests/lab/packages.txt
 
 vm-packages:
 	@$(SUDO) sh tests/install-packages.sh tests/vm/packages.txt
+
+# Unpacked, because installing the package would start a Prometheus server.
+.venv/bin/promtool: | .venv/ready
+	$(SUDO) apt-get update -qq
+	cd .venv && (apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus)
+	dpkg-deb --fsys-tarfile .venv/prom*.deb | tar -x -C .venv/bin --strip-components 3 ./usr/bin/promtool
+	rm -f .venv/prom*.deb
 
 .venv/ready: requirements.txt tests/requirements.txt | packages
 	$(PYTHON) -m venv .venv

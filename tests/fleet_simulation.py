@@ -62,7 +62,7 @@ def make_fleet(size=4, rails=2, gpus=2, plan=None, **variables):
     for name, own in plan.plan.hosts.items():
         survey = plan.surveys[name]
         ports = [replace(port, pci=replace(port.pci, **LINK), firmware="28.39.1002") for port in survey.rdma.ports]
-        cards = [replace(gpu, pci=replace(gpu.pci, **LINK)) for gpu in survey.gpu.gpus]
+        cards = [replace(gpu, pci=replace(gpu.pci, **LINK), driver_version=DRIVER) for gpu in survey.gpu.gpus]
         pcie = PcieSurvey([gpu.pci for gpu in cards], {port.name: port.pci for port in ports}, PcieFacts())
         conf = "".join(f"{key}={value}\n" for key, value in planned_settings(own).items()) if own.ready else ""
         seen = Inspection(
@@ -95,6 +95,8 @@ class World:
     # By host, the faults of tests/lab/gpu_output.py. `collective` takes a run's hosts and gives a share.
     gpus: dict = field(default_factory=dict)
     collective: object = lambda _: 1.0
+    # How far a port's counters rise in each round.
+    counters: dict = field(default_factory=dict)
     lost_in_round: dict = field(default_factory=dict)
 
     def verify(self, fleet, baseline=None):
@@ -125,7 +127,9 @@ class World:
         if job.server:
             return JobResult(self._flow(job, flows), Output(0), 1)
         if command.tool == "counters":
-            return JobResult(Output(0, {"values": {}, "unreadable": []}))
+            rising = self.counters.get((command.host, command.arguments[0]), {})
+            values = {name: rise * self.session.rounds for name, rise in rising.items()}
+            return JobResult(Output(0, {"values": values, "unreadable": []}))
         if command.tool in ("busy", "ssh"):
             return JobResult(Output(0))
         if command.parser == "nccl_job":

@@ -19,7 +19,7 @@ from typing import Any
 from ._busy import why_busy
 from ._channel import Channel, ChannelError
 from ._counters import read_counters
-from ._jobs import GRACE_SECONDS, Command, Output, with_port
+from ._jobs import GRACE_SECONDS, LOCK_WAIT_SECONDS, Command, Output, with_port
 from ._listener import BACKLOG, bound_socket, detach
 from ._tool_run import ToolRun
 from ._tools import Tool
@@ -31,7 +31,6 @@ PORT_ATTEMPTS = 3
 # Two runs would measure each other's load. A run that is killed lets go of the node soon.
 LOCK = "\0gpufabric-verify"
 LOCK_LINGER_SECONDS = 15
-LOCK_WAIT_SECONDS = 40
 
 
 def unused_port() -> int:

@@ -9,9 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ._agent import LOCK_WAIT_SECONDS
 from ._channel import Channel, ChannelError
-from ._jobs import GRACE_SECONDS, Command, Job, JobResult, Output, with_port
+from ._jobs import GRACE_SECONDS, LOCK_WAIT_SECONDS, Command, Job, JobResult, Output, with_port
 
 CONNECT_SECONDS = 15
 # Beyond a tool's own deadline: to end it, to read its output and to send the answer.

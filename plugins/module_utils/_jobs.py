@@ -9,6 +9,8 @@ from typing import Any
 PORT = "{port}"
 # How long a tool gets to end once it is told to.
 GRACE_SECONDS = 3
+# How long an agent waits for another run to let go of its node.
+LOCK_WAIT_SECONDS = 40
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import importlib.machinery
 import importlib.metadata
 import importlib.util
+import marshal
 import os
 import sys
 import zipfile
@@ -15,6 +17,8 @@ from ._inputs import InputError
 
 # Older releases cut InfiniBand addresses short.
 REQUIREMENT = "pyroute2>=0.9.8,<0.10"
+USED_PARTS = ("iproute", "netlink", "requests", "config", "netns", ".py")
+UNCHECKED_PYC_HEADER = importlib.util.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
 
 
 def find_pyroute2() -> Path:
@@ -36,7 +40,15 @@ def pyroute2_archive() -> Path:
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as packed:
             for source in package.rglob("*.py"):
                 # The top __init__ imports every subsystem, and each node would have to compile them all.
-                content = b"" if source == package / "__init__.py" else source.read_bytes()
-                packed.writestr(str(source.relative_to(package.parent)), content)
+                is_top, name = source == package / "__init__.py", str(source.relative_to(package.parent))
+                packed.writestr(name, b"" if is_top else source.read_bytes())
+                if not is_top and source.relative_to(package).parts[0].endswith(USED_PARTS):
+                    packed.writestr(f"{name}c", _bytecode(source))
         partial.replace(archive)
     return archive
+
+
+def _bytecode(source: Path) -> bytes:
+    """Saves a node with the controller's version of Python half a second. Any other ignores it."""
+    code = importlib.machinery.SourceFileLoader(source.stem, str(source)).get_code(source.stem)
+    return UNCHECKED_PYC_HEADER + marshal.dumps(code)

@@ -54,7 +54,7 @@ class _Inquiry:
         small = all(len(lane) <= SMALL_LANE for lane in self._starved()) and not all(
             each.worst.error for each in failed
         )
-        for _ in range(0 if not failed else SMALL_LANE - 1 if small else SCOUTING_ROUNDS):
+        for _ in range(SMALL_LANE - 1 if small else SCOUTING_ROUNDS):
             barren = [lane for lane in self._starved() if not any(map(evidence.is_proven, lane))]
             for pairs in side_by_side([self._strangers(lane)] for lane in barren):
                 self._measure(pairs)

@@ -18,8 +18,8 @@ from .gpu_copies import GPU_ORDER
 ITERATIONS, WARM_UPS = 20, 5
 SMALLEST_BYTES, LARGEST_BYTES, LARGEST_TCP_BYTES = 2**23, 2**33, 2**30
 START_UP_SECONDS = 180
-# An empty NCCL_DEBUG_FILE beats one in nccl.conf, which would take the log away from us.
-LOGGING = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,BOOTSTRAP,ENV,NET", "NCCL_DEBUG_FILE": ""}
+# On stdout the ranks' log lines would cut through the table.
+LOGGING = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,BOOTSTRAP,ENV,NET", "NCCL_DEBUG_FILE": "/dev/stderr"}
 # The addresses have just answered with the run's secret, and verification may not add to known_hosts.
 SSH_OPTIONS = (
     "BatchMode=yes",
@@ -30,7 +30,7 @@ SSH_OPTIONS = (
 )
 ANNOUNCE_RANK = (
     f'echo "{RANK_MARK} ${{OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}}'
-    ' cpus=$(grep Cpus_allowed_list /proc/self/status | cut -f2) memlock=$(ulimit -l)"; '
+    ' cpus=$(grep Cpus_allowed_list /proc/self/status | cut -f2) memlock=$(ulimit -l)" >&2; '
 )
 # A container does not see the node's /etc/nccl.conf.
 PASS_SETTINGS = (

@@ -34,12 +34,12 @@ def find_launchers(session: Session, hosts: Sequence[Host]) -> dict[Host, Host]:
     )
     if len(refused) == len(hosts) - 1:
         host, why = next(iter(refused.items()))
-        summary = f"mpirun cannot start ranks: SSH as {user} does not work between the nodes. {why}"
+        summary = f"mpirun cannot start ranks: SSH as {user} does not work between the nodes. {why}."
         commands, names = [session.spelt(_ssh(head, host))], [host.name for host in hosts]
         session.ledger.add(session.layer, [Finding("ssh", "fail", summary, remedy, hosts=names, commands=commands)])
         return {}
     for host, why in refused.items():
-        summary = f"mpirun cannot start ranks on it: SSH as {user} from {head.name} fails. {why}"
+        summary = f"mpirun cannot start ranks on it: SSH as {user} from {head.name} fails. {why}."
         session.ledger.add(
             session.layer,
             [Finding("ssh", "fail", summary, remedy, host.name, commands=[session.spelt(_ssh(head, host))])],

@@ -1,4 +1,8 @@
 ---
+- name: Load the collection's code
+  gpufabric.nccl._preload:
+  run_once: true
+
 - name: Replace the last report, so that an early stop leaves no stale pass
   gpufabric.nccl._write_reports:
     directory: "{{ gpufabric_report_dir | default('reports') }}"

@@ -1,4 +1,8 @@
 ---
+- name: Load the collection's code
+  gpufabric.nccl._preload:
+  run_once: true
+
 - name: Plan
   ansible.builtin.import_tasks: plan.yml
   when: gpufabric_state | default('present') != 'absent'

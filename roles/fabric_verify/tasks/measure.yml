@@ -1,4 +1,8 @@
 ---
+- name: Load the collection's code
+  gpufabric.nccl._preload:
+  run_once: true
+
 - name: Check the options
   ansible.builtin.set_fact:
     __fabric_verify_inputs: >-
