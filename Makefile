@@ -1,34 +1,38 @@
 # Each target installs what it needs on Debian or Ubuntu. The labs make namespaces and disk images, which takes root.
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_SAMPLES,GPUFABRIC_ANSIBLE_BIN)
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_SAMPLES,GPUFABRIC_ANSIBLE_BIN,GPUFABRIC_NODE_PYTHON)
 BIN := $(CURDIR)/.venv/bin
 WITH_TOOLS := env PATH="$(BIN):$(PATH):/usr/sbin:/sbin"
 PYTHON ?= python3
 
-.PHONY: demo test lint pytest molecule test-vm bench packages vm-packages
+.PHONY: demo test lint sanity pytest molecule test-vm bench packages vm-packages
 
 demo: .venv/ready
 	$(SUDO) $(WITH_TOOLS) python -B -m tests.lab demo
 
-test: lint pytest molecule
+test: lint sanity pytest molecule
 
 lint: .venv/ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	shellcheck roles/*/files/*.sh tests/lab/host.sh tests/install-packages.sh
+	$(BIN)/mypy roles/fabric_verify/files/torch_all_reduce.py
+	shellcheck roles/*/files/*.sh tests/lab/host.sh tests/*.sh
 	$(WITH_TOOLS) ANSIBLE_COLLECTIONS_PATH=collections ansible-lint --offline </dev/null
+
+sanity: .venv/ready
+	$(WITH_TOOLS) sh tests/sanity.sh </dev/null
 
 pytest: .venv/ready .venv/bin/promtool
 	$(SUDO) $(WITH_TOOLS) pytest --numprocesses 3 --dist worksteal --quiet
 
 molecule: .venv/ready
-	$(SUDO) $(WITH_TOOLS) molecule test </dev/null
+	$(SUDO) $(WITH_TOOLS) molecule test --all </dev/null
 
 test-vm: .venv/ready vm-packages
 	$(SUDO) $(WITH_TOOLS) pytest --verbose tests/vm
 
 bench: .venv/ready
-	$(SUDO) $(WITH_TOOLS) python -B -m tests.bench
+	$(SUDO) $(WITH_TOOLS) PYTHONPATH=collections python -B -m tests.bench
 
 packages:
 	@$(SUDO) sh tests/install-packages.sh tests/lab/packages.txt

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import random
+import time
 from dataclasses import dataclass, field, replace
 
 from ansible_collections.gpufabric.nccl.plugins.module_utils import _model as model
@@ -101,6 +102,7 @@ class World:
 
     def verify(self, fleet, baseline=None):
         self._random, self._fleet, self.turns, self.said = random.Random(self.seed), fleet, [], []
+        self.simulating_seconds = 0
         self.session = Session(fleet, self._conduct, self.said.append)
         run_layers(self.session, fleet.options.layers)
         self.report = verify_report(self.session, baseline)
@@ -113,13 +115,15 @@ class World:
         return {(each["host"], each["device"]) for each in self.findings(status)}
 
     def _conduct(self, doors, jobs):
+        start = time.monotonic()
         lost = {
             host: "gone"
             for host, number in self.lost_in_round.items()
             if self.session.rounds >= number and host in doors
         }
-        self.turns += [(self.session.rounds, jobs)] if jobs and jobs[0].server else []
+        self.turns += [(self.session.rounds, jobs)] if jobs and jobs[0].server and len(doors) < 100 else []
         results = [JobResult() if job.client.host in lost else self._answer(job, len(jobs)) for job in jobs]
+        self.simulating_seconds += time.monotonic() - start
         return Turn(results, lost)
 
     def _answer(self, job, flows):

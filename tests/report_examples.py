@@ -44,7 +44,11 @@ def faulty():
 def large():
     fleet, chance = make_fleet(512, 8, 8, layers=LAYERS), random.Random(1)
     ports = [(name, rail.name) for name, host in fleet.hosts.items() for rail in host.rails]
-    return World(noise=0.01, ports={port: chance.uniform(0.3, 0.85) for port in chance.sample(ports, 40)}).verify(fleet).report
+    return (
+        World(noise=0.01, ports={port: chance.uniform(0.3, 0.85) for port in chance.sample(ports, 40)})
+        .verify(fleet)
+        .report
+    )
 
 
 @contextlib.contextmanager
@@ -52,7 +56,8 @@ def browser():
     """Chromium in a network namespace of its own, where it can reach nothing."""
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         wrapper = Path(folder) / "chromium"
-        wrapper.write_text(f'#!/bin/sh\nexec unshare --net {"" if os.geteuid() == 0 else "--map-root-user"} {shutil.which("chromium")} "$@"\n')
+        isolate = "unshare --net" if os.geteuid() == 0 else "unshare --net --map-root-user"
+        wrapper.write_text(f'#!/bin/sh\nexec {isolate} {shutil.which("chromium")} "$@"\n')
         wrapper.chmod(0o755)
         yield playwright.chromium.launch(executable_path=wrapper)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import time
 from dataclasses import dataclass, field
 
 from ansible_collections.gpufabric.nccl.plugins.module_utils import _model as model
@@ -81,10 +82,12 @@ class Simulation:
             name: _survey(name, host) for name, host in hosts.items() if name not in (*lost, *left_out)
         }
         self.probed = {name: [] for name in surveys}
-        self.rounds = 0
+        self.rounds = self.planning_seconds = 0
         while True:
             nodes = [Node(n, surveys[n], PlanOptions(**hosts[n].options), self.probed[n]) for n in surveys]
+            start = time.monotonic()
             self.plan = make_plan(Cluster(nodes, lost, left_out))
+            self.planning_seconds += time.monotonic() - start
             if not self.plan.probes:
                 break
             self.rounds += 1

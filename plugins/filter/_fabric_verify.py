@@ -13,7 +13,7 @@ from ..plugin_utils._report_files import user_path
 from ..plugin_utils._tune.options import tune_options
 from ..plugin_utils._tune.tuning import tuning_layers
 from ..plugin_utils._verify.layers import tools_for
-from ..plugin_utils._verify.options import VARIABLES, misspellings, verify_options
+from ..plugin_utils._verify.options import VARIABLES, misspellings, require_direction, verify_options
 
 CONDUCTORS = 3
 
@@ -22,6 +22,7 @@ def verify_inputs(values: Sequence[Any], names_in_use: Sequence[str], state: Any
     as_choice("gpufabric_state", state, ("present",))
     options = verify_options(dict(zip(VARIABLES, values)))
     if tuning:
+        require_direction(options, "Tuning")
         options = replace(options, layers=tuning_layers(options.layers, bool(options.workload_command)))
     archive = user_path(options.tool_archive) if options.tool_archive else None
     if archive and not archive.is_file():

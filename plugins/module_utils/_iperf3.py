@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from ._output import OutputError, unexpected
 
+IPERF3_FAILED = "iperf3 failed"
+
 
 @dataclass(frozen=True)
 class Iperf3:
@@ -23,4 +25,4 @@ def parse_iperf3(text: str) -> Iperf3:
             return Iperf3(float(received["bits_per_second"]) / 1e9, int(sent.get("retransmits", 0)))
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
         raise unexpected(text, "iperf3 result") from None
-    raise OutputError(f"iperf3 failed: {error}")
+    raise OutputError(f"{IPERF3_FAILED}: {error}")

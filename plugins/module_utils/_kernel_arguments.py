@@ -11,7 +11,7 @@ from pathlib import Path
 from ._state import NodeError
 from ._sysfs import read_text
 
-LIST_KEYS = ("iommu", "intel_iommu", "amd_iommu", "pci")
+LIST_KEYS = ("iommu", "intel_iommu", "amd_iommu", "iommu.passthrough", "pci")
 # On x86 the kernel drops what is beyond this.
 MAX_COMMAND_LINE = 2047
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from ._launchers import without_prefix
 from ._output import OutputError, clean_lines, unexpected
 
 # perftest's MB is 2^20 bytes, whichever way it spells it.
@@ -31,7 +32,7 @@ class Perftest:
 
 def parse_perftest(text: str) -> Perftest:
     heading, rows, is_json = "", [], False
-    for line in clean_lines(text):
+    for line in map(without_prefix, clean_lines(text)):
         is_json |= bool(JSON_KEY.match(line))
         if line.lstrip().startswith("#bytes"):
             heading = line

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,17 @@ def failing_clearly(module: AnsibleModule) -> Iterator[None]:
         yield
     except (NodeError, OSError) as error:
         module.fail_json(msg=str(error))
+
+
+@contextlib.contextmanager
+def exclusively() -> Iterator[None]:
+    """Of two overlapping runs, one could save the other's file as the original. Locking a folder leaves no file."""
+    descriptor = os.open(STATE_DIRECTORY.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def read_state(path: Path) -> dict[str, Any] | None:

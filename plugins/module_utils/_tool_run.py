@@ -41,13 +41,15 @@ PARSERS: dict[str, Callable[[str], Any]] = {
 }
 MAX_OUTPUT_BYTES = 2**30
 MAX_TEXT_CHARACTERS = 2**18
+# Under two: that is when runuser would kill `timeout` itself, and leave the tool behind.
+KILL_AFTER_SECONDS = "1.5"
 POLL_SECONDS = 0.02
 LISTENING = "0A"
 
 
 def bounded(tool: Tool, seconds: float) -> list[str]:
     """The tool under a deadline of its own, which holds if the agent is killed, and inside a container too."""
-    deadline = ["timeout", "-k", str(GRACE_SECONDS), f"{seconds + GRACE_SECONDS:g}"]
+    deadline = ["timeout", "-k", KILL_AFTER_SECONDS, f"{seconds + GRACE_SECONDS:g}"]
     return [*deadline, *tool.prefix, *deadline * bool(tool.prefix), tool.path]
 
 

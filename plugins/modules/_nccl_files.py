@@ -23,13 +23,13 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._libnccl import LIBRARY_ARGUMENT, ask_interface, find_library
 from ..module_utils._managed_files import FILES_ARGUMENT, ManagedFiles, WantedFile
-from ..module_utils._state import failing_clearly
+from ..module_utils._state import exclusively, failing_clearly
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={**FILES_ARGUMENT, **LIBRARY_ARGUMENT}, supports_check_mode=True)
     wanted = [WantedFile(**file) for file in module.params["files"]]
-    with failing_clearly(module):
+    with failing_clearly(module), exclusively():
         files = ManagedFiles(module, "nccl_config")
         files.sync(wanted)
         pending = module.check_mode and bool(files.diffs)

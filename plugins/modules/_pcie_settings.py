@@ -32,14 +32,14 @@ from ..module_utils._boot import Staged, stage
 from ..module_utils._live_acs import set_redirect_bits
 from ..module_utils._managed_files import ManagedFiles
 from ..module_utils._pcie_survey import survey_pcie
-from ..module_utils._state import failing_clearly
+from ..module_utils._state import exclusively, failing_clearly
 
 ARGUMENT_SPEC = {"staged": {"type": "dict", "required": True}, "acs": {"type": "dict", "required": True}}
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    with failing_clearly(module):
+    with failing_clearly(module), exclusively():
         diffs = stage(ManagedFiles(module, "gpu_pcie"), Staged(**module.params["staged"]), module.check_mode)
         live = set_redirect_bits(module.params["acs"], module.check_mode)
         survey = asdict(survey_pcie(ask_loader=False))

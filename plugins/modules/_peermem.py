@@ -41,7 +41,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._managed_files import ManagedFiles
 from ..module_utils._peermem_setup import Setup, set_up, tell_systemd
-from ..module_utils._state import failing_clearly
+from ..module_utils._state import exclusively, failing_clearly
 
 ARGUMENT_SPEC = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
@@ -54,7 +54,7 @@ ARGUMENT_SPEC = {
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     given = module.params
-    with failing_clearly(module):
+    with failing_clearly(module), exclusively():
         files = ManagedFiles(module, "nvidia_peermem")
         if given["state"] == "present":
             setup = set_up(files, given["services"], given["packages"], given["matching"], module.check_mode)

@@ -2,9 +2,10 @@
 
 import os
 import signal
-import time
 
 import pytest
+
+from tests.lab.lab import wait_for
 
 FABRIC = {"layers": "fabric", "seconds": 1, "timeout_seconds": 5}
 PORT = "mlx5_0:1"
@@ -16,13 +17,6 @@ def slow(gbit_s, **more):
 
 def listed(lab, name):
     return lab.report(f"{name}-hosts.txt").read_text().split() if lab.report(f"{name}-hosts.txt").exists() else None
-
-
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def shaped_lab(start_lab, hosts):

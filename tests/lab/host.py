@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -13,6 +14,8 @@ from .layout import as_list
 from .sysfs import ACS_OFFSET, Sysfs, write
 
 HERE = Path(__file__).parent
+# The folder of another Python installation, which the hosts then get as /opt/python.
+NODE_PYTHON = os.environ.get("GPUFABRIC_NODE_PYTHON", "")
 SSHD_CONFIG = """\
 HostKey /etc/lab/key
 AuthorizedKeysFile /etc/lab/key.pub
@@ -68,7 +71,7 @@ class Host:
         ]
         library = str(libnccl_path()) if spec.get("libnccl", True) else ""
         self._process = subprocess.Popen(
-            [*namespaces, "sh", str(HERE / "host.sh"), name, str(folder), library],
+            [*namespaces, "sh", str(HERE / "host.sh"), name, str(folder), library, NODE_PYTHON],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

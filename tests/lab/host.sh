@@ -1,8 +1,8 @@
 #!/bin/sh
-# The first process of a lab host. Arguments: the host's name, its folder, and libnccl or nothing.
+# The first process of a lab host. Arguments: the host's name, its folder, and libnccl and a Python, or nothing.
 # It hides the machine's own hardware and makes every write land in memory.
 set -eu
-name=$1 folder=$2 libnccl=$3
+name=$1 folder=$2 libnccl=$3 python=$4
 
 hostname "$name"
 mount -t tmpfs tmpfs /run
@@ -33,6 +33,12 @@ mount --bind "$folder/boot_id" /proc/sys/kernel/random/boot_id
 if [ -n "$libnccl" ]; then
     touch /usr/local/lib/libnccl.so.2
     mount --bind -o ro "$libnccl" /usr/local/lib/libnccl.so.2
+fi
+
+if [ -n "$python" ]; then
+    mkdir -p /opt/python
+    mount --bind -o ro "$python" /opt/python
+    ldconfig /opt/python/lib
 fi
 
 mount -t tmpfs -o mode=755 tmpfs /run/lab/dev

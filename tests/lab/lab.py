@@ -12,13 +12,12 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from .host import Host
+from .host import NODE_PYTHON, Host
 from .layout import Layout
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 # Another folder's ansible-playbook runs the same tests on another version of Ansible.
 ANSIBLE_BIN = Path(os.environ.get("GPUFABRIC_ANSIBLE_BIN", Path(sys.executable).parent))
-REPORTS = {"verify-gpu-nodes.yml": "verify.json", "tune-nccl.yml": "tune.json"}
 CABLED_KINDS = ("nic", "veth")
 
 
@@ -44,7 +43,11 @@ class Run:
 
 
 def run_playbook(playbook, inventory, directory, *arguments, variables=None, prefix=(), environment=None, show=False):
-    report = directory / "reports" / REPORTS.get(Path(playbook).name, "provision.json")
+    report = (
+        directory
+        / "reports"
+        / next((f"{kind}.json" for kind in ("verify", "tune") if kind in Path(playbook).name), "provision.json")
+    )
     command = [*prefix, ANSIBLE_BIN / "ansible-playbook", "-i", inventory, playbook, *arguments]
     done = subprocess.run(
         [*map(str, command), "-e", json.dumps(variables or {})],
@@ -59,6 +62,14 @@ def run_playbook(playbook, inventory, directory, *arguments, variables=None, pre
     )
     print(done.stdout or "")
     return Run(done.returncode, done.stdout or "", json.loads(report.read_text()) if report.exists() else None)
+
+
+def wait_for(condition, seconds=120, pause=0.1):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("What the test waits for did not happen.")
+        time.sleep(pause)
 
 
 def write_play(directory, **play):
@@ -124,6 +135,10 @@ class Lab:
     def tune(self, **variables):
         return self._playbook(REPOSITORY / "tune-nccl.yml", (), variables, None, show=False)
 
+    def installed(self, playbook, collections, **variables):
+        """Run a playbook by its full name, from a collection that is installed in that folder."""
+        return self._playbook(playbook, (), variables, {"ANSIBLE_COLLECTIONS_PATH": str(collections)}, show=False)
+
     def start_playbook(self, name, *arguments):
         """Returns at once. The process leads a group of its own, which a test can interrupt as a terminal would."""
         command = [*self.in_hub, ANSIBLE_BIN / "ansible-playbook", "-i", self.inventory, REPOSITORY / name, *arguments]
@@ -154,10 +169,11 @@ class Lab:
             proxy = f"nsenter -t {host.pid} -a /usr/sbin/sshd -i -f /etc/lab/sshd_config"
             proxy_option = f"-o 'ProxyCommand={'false' if name in unreachable else proxy}'"
             control = f"-o ControlPath={self.directory}/{name}{'-lost' if name in unreachable else ''}-%r"
-            hosts[name] = {"ansible_ssh_common_args": f"{proxy_option} {control}", **host.spec.get("vars", {})}
+            own = {"ansible_ssh_common_args": f"{proxy_option} {control}", **host.spec.get("vars", {})}
+            hosts[host.spec.get("inventory_name", name)] = own
         variables = {
             "ansible_user": "root",
-            "ansible_python_interpreter": "/usr/bin/python3",
+            "ansible_python_interpreter": "/opt/python/bin/python3" if NODE_PYTHON else "/usr/bin/python3",
             "ansible_pipelining": True,
             "ansible_ssh_private_key_file": str(self.directory / "key"),
             "ansible_ssh_args": "-F /dev/null -o ControlMaster=auto -o ControlPersist=600 -o StrictHostKeyChecking=no "

@@ -6,6 +6,12 @@ ansible:
   executor:
     backend: ansible-playbook
     args:
-      ansible_playbook: ["--extra-vars=gpufabric_report_dir=${MOLECULE_EPHEMERAL_DIRECTORY}/reports"]
+      ansible_playbook:
+        - --extra-vars=gpufabric_report_dir=${MOLECULE_EPHEMERAL_DIRECTORY}/reports
+        - --extra-vars=lab_layout=demo
+        - --extra-vars=lab_hosts=4
+  playbooks:
+    create: ../create.yml
+    destroy: ../destroy.yml
 scenario:
   test_sequence: [destroy, create, check, converge, idempotence, verify, destroy]

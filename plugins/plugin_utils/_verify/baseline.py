@@ -15,6 +15,8 @@ from .._report import REPORT_FORMAT
 from .ledger import Figure, Ledger
 
 MAX_BASELINE_BYTES = 512 * 2**20
+# Latency moves by this much with the partner's place in the network alone.
+SWITCH_HOPS_US = 1.0
 KIND = "verify"
 # What a host's entry says that could explain a change.
 CIRCUMSTANCES = ("interface", "transport", "hcas", "versions", "firmware", "settings", "placement")
@@ -84,7 +86,7 @@ def compare(
             continue
         compared[figure.test] += 1
         figure.reference = baseline.figures[key]["value"]
-        if _loss_percent(figure) > drop_percent:
+        if _loss_percent(figure) > drop_percent and not _is_another_route(figure):
             fallen[figure.test].append(figure)
         else:
             del carried[key]
@@ -120,6 +122,10 @@ def compare(
     return {"baseline": summary, "references": references.as_references()}
 
 
+def _is_another_route(figure: Figure) -> bool:
+    return figure.test == "write_latency" and (figure.value or 0) - (figure.reference or 0) <= SWITCH_HOPS_US
+
+
 def _loss_percent(figure: Figure) -> float:
     change = 100 * ((figure.value or 0) - (figure.reference or 0)) / (abs(figure.reference or 0) or 1e-300)
     return -change if figure.higher_is_better else change
@@ -128,10 +134,8 @@ def _loss_percent(figure: Figure) -> float:
 def _regressions(
     figures: Sequence[Figure], compared: int, drop: float, changed: Mapping[str, list[Any]]
 ) -> Iterator[Finding]:
-    # Latency moves by more than a tenth with the partner's place in the network alone.
-    status = "warn" if figures[0].test == "write_latency" else "fail"
     for figure in figures:
-        figure.status = "fail" if "fail" in (status, figure.status) else status
+        figure.status = "fail"
     together = len(figures) == compared and len({each.host for each in figures}) > 1
     for figure in [sorted(figures, key=_loss_percent)[len(figures) // 2]] if together else figures:
         hosts = in_order(filter(None, (each.host for each in figures))) if together else []
@@ -149,7 +153,7 @@ def _regressions(
         summary = f"{lead} {figure.value:.4g} {figure.unit}, from {reference:.4g} ({_loss_percent(figure):.0f} %)."
         yield Finding(
             "baseline",
-            status,
+            "fail",
             summary + (f" Changed since: {listing(news)}." if news else ""),
             "Find what has changed. To accept the new figures, run once without fabric_verify_baseline.",
             None if together else figure.host,

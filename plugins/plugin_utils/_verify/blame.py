@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._findings import Finding, in_order, listing
@@ -14,6 +13,7 @@ from .ledger import Figure, Ledger
 from .pairing import lanes_of
 from .rulings import Rulings
 
+CONGESTED_SHARE = 0.25
 NO_LIMIT = "measured, no limit"
 
 
@@ -45,6 +45,8 @@ def put_in_words(evidence: Evidence, rulings: Rulings, wording: Wording, ledger:
     ledger.findings += [*own.values(), *groups, *scribe.path_findings()]
     unproven = set(rulings.unproven)
     for part, trial in rulings.typical.items():
+        if evidence.is_gone(part):
+            continue
         status = scribe.severity([trial], part) if part in unproven else own[part].status
         value, context = trial.worst.value, wording.context(part)
         figure = Figure(wording.check, wording.layer, part.host, part.device, value, wording.unit, part.limit, status)
@@ -64,8 +66,10 @@ class _Scribe:
         figure = self._figure(trial)
         if votes := rulings.faulty.get(part):
             bad = [vote for vote in votes if vote.score < self._evidence.bar(part)]
-            partners = listing(vote.partner(part).label for vote in bad)
-            witnesses = "" if trial.worst.culprit else f" Retested with {partners}, proven with others."
+            partners = listing(vote.partner(part).host for vote in bad)
+            witnesses = (
+                "" if trial.worst.culprit else f" It fails its retests with {partners}, which are fine with others."
+            )
             summary = f"{_sentence(self._described(trial, part))}{witnesses}{wording.aside(part)}"
             return self._finding(self.severity(bad, part), summary, wording.part_remedy(part), trial, part)
         if part in rulings.lagging:
@@ -119,6 +123,13 @@ class _Scribe:
                 f"The path between {ends} fails, though each is fine with others. {_sentence(self._described(trial))}"
             )
             yield self._finding(self.severity([trial]), summary, wording.path_remedy, trial, hosts=_hosts([trial]))
+        if doubtful := [median_trial(trials) for trials in self._rulings.doubtful_paths]:
+            trial = median_trial(doubtful)
+            summary = (
+                f"Inconclusive: {len(doubtful)} paths never met the limit, though their ends are fine with others, and "
+                f"they could not all be retested alone. Typical: {_sentence(self._described(trial))}"
+            )
+            yield self._finding(self.severity(doubtful), summary, wording.path_remedy, trial, hosts=_hosts(doubtful))
         for trials in self._rulings.recovered:
             worst = min(trials, key=lambda trial: trial.score)
             if worst.worst.error:
@@ -130,15 +141,24 @@ class _Scribe:
             else:
                 slowed.append(worst)
         if slowed:
-            trial, typical = slowed[0], statistics.median(trial.worst.value or 0 for trial in slowed)
-            summary = (
-                f"{len(slowed)} of the pairs missed the limit only under load, "
-                f"typically at {typical:.4g} {wording.unit}. "
-                "Each of their ends is fine with less traffic, so this is congestion or a passing dip."
-            )
-            remedy = "Check oversubscription, routing and flow control, and what else was using the network."
-            commands, hosts = wording.commands(trial), _hosts(slowed)
-            yield Finding("congestion", "warn", summary, remedy, hosts=hosts, layer=wording.layer, commands=commands)
+            yield self._congestion(slowed)
+
+    def _congestion(self, slowed: Sequence[Trial]) -> Finding:
+        """A job is load, so a fabric that cannot bear it fails. A few dips that did not come again only warn."""
+        evidence, trial = self._evidence, median_trial(slowed)
+        widespread = len(slowed) >= max(2, CONGESTED_SHARE * len(evidence.parts))
+        certain = widespread or evidence.load_slows_parts or evidence.load_slows_paths
+        summary = (
+            f"{len(slowed)} of the pairs missed the limit only under load, typically at {self._figure(trial)}. "
+            "Their ends are fine with less traffic, "
+            f"so this is {'congestion' if certain else 'congestion or a passing dip'}."
+        )
+        remedy = (
+            "Check oversubscription, routing, flow control and other traffic. If the fabric is built so, "
+            "set a limit of your own."
+        )
+        status = self.severity(slowed) if certain else "warn"
+        return replace(self._finding(status, summary, remedy, trial, hosts=_hosts(slowed)), check="congestion")
 
     def severity(self, trials: Sequence[Trial], part: Part | None = None) -> str:
         statuses = {"fail" if each.worst.error else self._wording.missed(part or each.worst.source) for each in trials}
@@ -157,7 +177,11 @@ class _Scribe:
         reading = trial.worst
         limit = self._limit(trial, part)
         outcome = reading.error or f"{self._figure(trial)}, limit {limit or 0:.4g} ({(part or reading.source).basis})"
-        return f"{reading.source.label} -> {reading.target.label}: {outcome}" if not reading.culprit else outcome
+        return (
+            outcome
+            if reading.culprit
+            else f"{outcome.rstrip('. ')}, from {reading.source.label} to {reading.target.label}"
+        )
 
     def _limit(self, trial: Trial, part: Part | None) -> float | None:
         return (part or min(trial.pair, key=self._evidence.bar)).limit

@@ -52,7 +52,7 @@ def _chart(title: str, results: Sequence[Result]) -> dict[str, Any]:
         "lines": lines[::-1],
         "failing": [line["host"] for line in lines if line["status"] == "fail" and line["host"]],
         "limit": limit and (limit, y(limit)),
-        "x_ticks": [(x(size), _size(size)) for size in sizes[:: -math.ceil(len(sizes) / 6)]],
+        "x_ticks": [(x(size), size_text(size)) for size in sizes[:: -math.ceil(len(sizes) / 6)]],
         "y_ticks": [(y(index * step), index * step) for index in range(5)],
     }
 
@@ -62,6 +62,6 @@ def _round_step(least: float) -> float:
     return next(power * factor for factor in (1, 1.25, 1.5, 2, 2.5, 5, 10) if power * factor >= least)
 
 
-def _size(size: int) -> str:
+def size_text(size: int) -> str:
     power = min(int(math.log2(size)) // 10, 3)
     return f"{size / 1024**power:.3g} {('B', 'KiB', 'MiB', 'GiB')[power]}"

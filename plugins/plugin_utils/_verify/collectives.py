@@ -54,7 +54,7 @@ class Collectives:
         seconds = launch.deadline(group, self.limits.expected_gbyte_s(group))
         if len(group) == 1:
             return launch.on_one_host(group[0], case, seconds)
-        return launch.on_hosts(self.launcher, self._head(group), group, case, seconds)
+        return launch.on_hosts(self.launcher, self.heads.get(group[0], group[0]), group, case, seconds)
 
     def run(self, groups: Sequence[Group], case: Case, retest: bool = False) -> list[Result]:
         """All the groups at once."""
@@ -73,11 +73,12 @@ class Collectives:
         return results
 
     def is_gone(self, host: Host) -> bool:
-        return host in self.astray or self._session.is_absent(host.name)
+        return host in self.astray or self._session.is_absent(host.name) or self.is_stranded(host)
 
-    def _head(self, group: Group) -> Host:
-        head = self.heads.get(group[0], group[0])
-        return group[0] if self._session.is_absent(head.name) else head
+    def is_stranded(self, host: Host) -> bool:
+        """The host that starts its runs is lost."""
+        head = self.heads.get(host, host)
+        return head is not host and self._session.is_absent(head.name)
 
     def _result(self, group: Group, command: Command, output: Output, case: Case) -> Result:
         if output.parsed is None:

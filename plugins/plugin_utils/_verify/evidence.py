@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+USERS_BASIS = "set by "
 LAG_SHARE = 0.05
 FEWEST_TO_COMPARE = 3
 
@@ -27,6 +28,10 @@ class Part:
     like: Hashable = None
     # Parts that share one of these take turns.
     links: tuple[Hashable, ...] = ()
+
+    @property
+    def limit_is_the_users(self) -> bool:
+        return str(self.basis).startswith(USERS_BASIS)
 
     @property
     def label(self) -> str:
@@ -101,6 +106,19 @@ class Evidence:
 
     def best(self, part: Part) -> float:
         return max((trial.score for trial in self._trials[part]), default=-math.inf)
+
+    def best_pair(self, part: Part) -> Pair | None:
+        living = [trial for trial in self._trials[part] if not self.is_gone(trial.partner(part))]
+        return max(living, key=lambda trial: trial.score).pair if living else None
+
+    def has_steady_partners(self, part: Part) -> bool:
+        """Whether it has met its limit more than once with partners with which it has never missed it."""
+        outcomes = defaultdict(list)
+        for trial in self._trials[part]:
+            outcomes[trial.partner(part)].append(trial.score >= self.bar(part))
+        steady = [each for each in outcomes.values() if all(each)]
+        unbroken = len(steady) == sum(map(any, outcomes.values()))
+        return any(len(each) > 1 for each in steady) or (len(steady) > 1 and unbroken)
 
     def is_proven(self, part: Part) -> bool:
         return self.best(part) >= self.bar(part)

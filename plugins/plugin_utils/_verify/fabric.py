@@ -12,11 +12,12 @@ from .._wiring import Rail
 from . import benchmarks, flows
 from .blame import Wording, put_in_words
 from .counters import judge_counters, read_counters
+from .cross_rail import rails_reach_each_other
 from .evidence import Evidence, Pair, Part
 from .fleet import Fleet, Host
 from .inquiry import investigate
 from .limits import TCP_FAIL_SHARE, TCP_WARN_SHARE, Hardware, Limit, latency_limit, model_of
-from .pairing import first_rounds, lanes_of, take_turns
+from .pairing import first_rounds, take_turns
 from .rounds import examine, recorder, retester
 from .session import Session
 
@@ -80,7 +81,7 @@ def rail_parts(
                     (_way_to_memory(port),),
                 )
             )
-    return capped_by_partners(parts)
+    return parts
 
 
 def _way_to_memory(port: RdmaPort) -> str:
@@ -88,15 +89,6 @@ def _way_to_memory(port: RdmaPort) -> str:
     if port.pci is None:
         return port.device
     return port.pci.path[1] if len(port.pci.path) > 2 else port.pci.address.rpartition(".")[0]
-
-
-def capped_by_partners(parts: list[Part]) -> list[Part]:
-    """The fastest part of a lane can show no more than the second fastest can take."""
-    for lane in lanes_of(part for part in parts if part.limit and not str(part.basis).startswith("set by")):
-        lane.sort(key=lambda part: part.limit or 0)
-        if len(lane) > 1 and lane[-1].limit != lane[-2].limit:
-            lane[-1].limit, lane[-1].basis = lane[-2].limit, f"its fastest partner's: {lane[-2].basis}"
-    return parts
 
 
 def bandwidth_wording(session: Session, test: flows.FlowTest, memory: str) -> Wording:
@@ -111,9 +103,7 @@ def bandwidth_wording(session: Session, test: flows.FlowTest, memory: str) -> Wo
 
 def _socket_parts(hosts: Sequence[Host], hardware: Hardware) -> list[Part]:
     limits = {host: hardware.tcp_limit(host) for host in hosts}
-    return capped_by_partners(
-        [Part(host.name, host.socket.interface, *limits[host], like=limits[host][0]) for host in hosts]
-    )
+    return [Part(host.name, host.socket.interface, *limits[host], like=limits[host][0]) for host in hosts]
 
 
 def _verify_sockets(session: Session, parts: list[Part], hardware: Hardware) -> None:
@@ -121,7 +111,8 @@ def _verify_sockets(session: Session, parts: list[Part], hardware: Hardware) -> 
     evidence = Evidence(parts, lambda part: session.is_absent(part.host))
     measure = recorder(session, test, evidence)
     examine(session, evidence, measure, "hosts")
-    derived = [part for part in parts if not hosts[part.host].options.tcp_min_gbit_s]
+    rulings = investigate(evidence, retester(session, measure))
+    derived = [part for part in parts if not part.limit_is_the_users]
     wording = Wording(
         test.name,
         LAYER,
@@ -133,7 +124,7 @@ def _verify_sockets(session: Session, parts: list[Part], hardware: Hardware) -> 
         lambda part: {"memory": "host", "processes": benchmarks.tcp_processes(hosts[part.host], hardware)},
         warn_under={part: part.limit * TCP_WARN_SHARE / TCP_FAIL_SHARE for part in derived if part.limit},
     )
-    put_in_words(evidence, investigate(evidence, retester(session, measure)), wording, session.ledger)
+    put_in_words(evidence, rulings, wording, session.ledger)
 
 
 def _verify_rails(session: Session, parts: list[Part], hardware: Hardware) -> None:
@@ -157,7 +148,7 @@ def _verify_rails(session: Session, parts: list[Part], hardware: Hardware) -> No
 
     _warn_of_mixed_versions(session, parts)
     examine(session, speeds, measure, "ports")
-    if fleet.hosts[parts[0].host].transport == "roce" and _rails_reach_each_other(session, speeds, bandwidth):
+    if fleet.hosts[parts[0].host].transport == "roce" and rails_reach_each_other(session, speeds, bandwidth):
         for part in (*parts, *twins.values()):
             part.fabric = "roce"
     rulings = investigate(speeds, retester(session, measure))
@@ -186,33 +177,3 @@ def _warn_of_mixed_versions(session: Session, parts: Sequence[Part]) -> None:
         found = "; ".join(f"{version} on {listing(names)}" for version, names in hosts.items())
         summary = f"perftest differs between hosts, and some versions cannot work together: {found}."
         session.ledger.add(LAYER, [Finding("tool", "warn", summary, "Install one version everywhere.")])
-
-
-def _rails_reach_each_other(session: Session, speeds: Evidence, test: flows.FlowTest) -> bool:
-    """NCCL connects across rails, which some RoCE fabrics do not allow. Proven ports of two hosts try it."""
-    by_host = defaultdict(list)
-    for part in filter(speeds.is_proven, speeds.parts):
-        by_host[part.host].append(part)
-    fullest = sorted(by_host.values(), key=len, reverse=True)[:2]
-    own, others = fullest if len(fullest) == 2 else ([], [])
-    pairs = [pair for pair in zip(own, others[1:] + others[:1]) if pair[0].lane != pair[1].lane]
-    if not pairs:
-        return False
-    session.start_round(f"{len(pairs)} pairs of ports across rails")
-    readings = [
-        min(each, key=lambda one: one.value or 0)
-        for each in flows.measure(session, replace(test, name="cross_rail"), pairs, False)
-    ]
-    broken = [each for each in readings if each.error]
-    hosts = list(session.fleet.hosts)
-    if broken:
-        summary = (
-            f"Rails do not all reach each other over RDMA: {broken[0].source.label} -> {broken[0].target.label}: "
-            f"{broken[0].error}."
-        )
-        remedy = "NCCL connects across rails, so route between them, or add NCCL_CROSS_NIC: 0 to nccl_config_settings."
-        finding = Finding("cross_rail", "warn", summary, remedy, hosts=hosts, advises="NCCL_CROSS_NIC")
-    else:
-        finding = Finding("cross_rail", "pass", f"RDMA crosses the rails, on {len(readings)} pairs of ports.")
-    session.ledger.add(LAYER, [finding] if readings else [])
-    return bool(readings) and all((each.value or 0) >= speeds.bar(each.source) and not each.error for each in readings)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils._iperf3 import IPERF3_FAILED
 from ...module_utils._jobs import Job, JobResult
 from .evidence import Pair, Part, Reading, Trial
 from .pairing import take_turns
@@ -15,7 +16,8 @@ from .session import Session, trouble_with
 # What a tool says only about its own end.
 LOCAL_TROUBLE = re.compile(
     r"IB device \S+ not found|Did not detect devices|Port number \d+ state|Couldn't allocate MR|Unsupported memory type"
-    r"|DMA-BUF|cuInit|Parser function|Couldn't get context|Couldn't allocate work buf|error while loading shared"
+    r"|not support(?:ed on this GPU| DMA-BUF)|cuInit\(0\) returned"
+    r"|Parser function|Couldn't get context|Couldn't allocate work buf|error while loading shared"
 )
 
 
@@ -90,7 +92,9 @@ def _fault(job: Job, result: JobResult, source: Part, target: Part) -> tuple[str
     trouble = trouble_with(job.client, client)
     if trouble is None:
         return None
-    if client.code == 0 or LOCAL_TROUBLE.search(client.message):
+    # With --json, iperf3 exits 0 after an error on the way.
+    babbles = client.code == 0 and not str(client.unreadable).startswith(IPERF3_FAILED)
+    if babbles or LOCAL_TROUBLE.search(client.message):
         return trouble, source
     if LOCAL_TROUBLE.search(served):
         return f"{job.client.tool} on {target.host} failed: {served}", target

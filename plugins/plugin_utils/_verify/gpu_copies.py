@@ -78,9 +78,11 @@ def judge_copies(session: Session, measured: Sequence[Copies], links: GpuLinks, 
                 session, copies, index, value, _host_limit(host, index, hardware) or peers[host.gpu_model, "host"]
             )
         limits = {pair: _pair_limit(host, pair, links) or peers[_kind(host, pair, links)] for pair in copies.with_peer}
-        # A pair that has NVLink must have peer access too.
+        # A pair that has NVLink, or a limit from the user, must have peer access too.
         judged = {
-            pair: value or 0.0 for pair, value in copies.with_peer.items() if value or links.pair_links(host, pair)
+            pair: value or 0.0
+            for pair, value in copies.with_peer.items()
+            if value or links.pair_links(host, pair) or host.options.peer_copy_min_gbyte_s
         }
         slow = {pair for pair, value in judged.items() if value < (limits[pair][0] or 0)}
         session.ledger.add(LAYER, _pair_findings(copies, judged, limits, slow))
@@ -150,6 +152,11 @@ def _pair_findings(
 def _pair_figures(
     host: Host, judged: Mapping[Cell, float], limits: Mapping[Cell, Limit], slow: set[Cell]
 ) -> Iterator[Figure]:
+    if judged:
+        # With this a baseline sees one pair fall.
+        cell = min(judged, key=judged.__getitem__)
+        status = "fail" if cell in slow else "pass" if limits[cell][0] else "warn"
+        yield Figure("slowest_peer_copy", LAYER, host.name, None, judged[cell], UNIT, limits[cell][0], status)
     for index, gpu in enumerate(host.gpu.gpus):
         if row := [cell for cell in judged if cell[0] == index]:
             # The median, so that one slow peer does not lower the figure of every GPU.

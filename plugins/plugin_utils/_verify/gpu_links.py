@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -31,6 +32,7 @@ def smi(host: Host, arguments: str, parser: str) -> Command:
     return Command(host.name, "nvidia-smi", arguments.split(), SMI_SECONDS, parser)
 
 
+@functools.cache
 def nvlinks_in(cell: str | None) -> int:
     count = re.fullmatch(r"NV(\d+)", cell or "")
     return int(count[1]) if count else 0
@@ -58,6 +60,7 @@ class GpuLinks:
         self._cells = usual(
             ((build, pair), nvlinks_in(cell)) for build, own in found for pair, cell in own.paths.items()
         )
+        self._switched = set(filter(self._is_switched, several))
 
     def count(self, host: Host) -> int:
         """How many NVLinks each of its GPUs should have."""
@@ -71,21 +74,20 @@ class GpuLinks:
 
     def pair_links(self, host: Host, pair: tuple[int, int]) -> int:
         """How many NVLinks should join two GPUs. Behind NVSwitches that is all of them."""
-        own = self.hosts[host.name].paths
-        cells = [nvlinks_in(cell) for cell in own.values()]
-        switched = host.seen.nvswitches or (cells and commonest(cells) == self._counts.get(_build(host)))
-        return (
-            self.count(host) if switched else max(nvlinks_in(own.get(pair)), self._cells.get((_build(host), pair), 0))
-        )
+        if host in self._switched:
+            return self.count(host)
+        return max(nvlinks_in(self.hosts[host.name].paths.get(pair)), self._cells.get((_build(host), pair), 0))
 
     def node_gbyte_s(self, host: Host) -> float | None:
         """One GPU's NVLink bandwidth, where NVLink joins all the host's GPUs."""
-        reached, gpus = {0}, range(len(host.gpu.gpus))
-        for _ in gpus:
-            reached |= {
-                other for own in reached for other in gpus if own != other and self.pair_links(host, (own, other))
-            }
+        gpus, reached = range(len(host.gpu.gpus)), [0]
+        for own in reached:
+            reached += [other for other in gpus if other not in reached and self.pair_links(host, (own, other))]
         return self.gbyte_s(host, self.count(host)) or None if len(reached) == len(gpus) > 1 else None
+
+    def _is_switched(self, host: Host) -> bool:
+        cells = [nvlinks_in(cell) for cell in self.hosts[host.name].paths.values()]
+        return bool(host.seen.nvswitches or (cells and commonest(cells) == self._counts.get(_build(host))))
 
 
 def _build(host: Host) -> tuple[str | None, int]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from .evidence import FEWEST_TO_COMPARE, Evidence, Pair, Part, Trial
+from .evidence import FEWEST_TO_COMPARE, Evidence, Pair, Part, Trial, median_trial
 from .pairing import Timetable, every_round, lanes_of, side_by_side
 from .rulings import Rulings, rule
 
@@ -28,17 +29,36 @@ Retest = Callable[[Sequence[Pair]], None]
 
 def investigate(evidence: Evidence, retest: Retest) -> Rulings:
     inquiry = _Inquiry(evidence, retest)
+    inquiry.match_equals()
     inquiry.scout()
     inquiry.question_suspects()
     inquiry.settle_doubts()
     return inquiry.rule_out_load()
 
 
+def _score(trial: Trial) -> float:
+    return trial.score
+
+
 class _Inquiry:
     def __init__(self, evidence: Evidence, retest: Retest) -> None:
         self._evidence, self._retest = evidence, retest
         self._cursor = 0
+        self._places = {part: index for index, part in enumerate(evidence.parts)}
         self._lane_sizes = Counter(part.lane for part in self._open_parts())
+
+    def match_equals(self) -> None:
+        """A part can show no more than its partner can take. Those that have met only slower ones meet each other."""
+        evidence = self._evidence
+        pairs: list[Pair] = []
+        for lane in lanes_of(self._open_parts()):
+            lane.sort(key=evidence.bar, reverse=True)
+            if len(lane) > 1 and evidence.bar(lane[0]) > evidence.bar(lane[1]) and not lane[0].limit_is_the_users:
+                lane[0].limit, lane[0].basis = lane[1].limit, f"that of its fastest partner: {lane[1].basis}"
+            waiting = [part for part in lane if evidence.trials(part) and not evidence.is_proven(part)]
+            waiting = [part for part in waiting if all(map(evidence.passes, evidence.trials(part)))]
+            pairs += zip(waiting[::2], waiting[1::2])
+        self._measure(pairs)
 
     def scout(self) -> None:
         """Where most of a lane has failed there are too few partners to trust. It may be the load, or bad luck."""
@@ -66,34 +86,50 @@ class _Inquiry:
         self._run(suspects * RETESTS, paths, SHARED_ROUNDS)
 
     def settle_doubts(self) -> None:
-        """Parts whose retests disagree get more. So does a path that failed again, and each end with another."""
+        """What worked with one partner and fails with another meets the first again, which tells a part from a path."""
         evidence, parts, paths = self._evidence, [], []
+        ends: list[Part] = []
         for part in self._open_parts():
-            votes = {vote.score >= evidence.bar(part) for vote in evidence.votes(part, self._is_sound)}
-            parts += [part] * TIE_BREAKS * (len(votes) > 1)
+            if len({vote.score >= evidence.bar(part) for vote in evidence.votes(part, self._is_sound)}) > 1:
+                parts.append(part)
         doubtful = set(parts)
         for trials in evidence.failed_pairs(self._is_sound).values():
             pair, retests = trials[0].pair, [trial for trial in trials if trial.retest]
             if doubtful.isdisjoint(pair) and not any(map(evidence.passes, retests)):
                 paths.append(pair)
-                parts += pair if retests else ()
-        self._run(parts, paths, TIE_BREAKS, lone_rounds=RETESTS)
+                ends += pair if retests else ()
+        friends = {frozenset(best): best for best in map(evidence.best_pair, parts + ends) if best}
+        self._run(parts, [*friends.values(), *paths], TIE_BREAKS, lone_rounds=RETESTS)
 
     def rule_out_load(self) -> Rulings:
         evidence, rulings = self._evidence, rule(self._evidence)
-        parts = [votes[0] for part, votes in rulings.faulty.items() if self._lacks_lone_failure(evidence.trials(part))]
-        paths = [trials[0] for trials in rulings.bad_paths if self._lacks_lone_failure(trials)]
-        # With few verdicts each is checked. With many, the first and the last stand for the rest.
-        cases = parts + paths
-        for trial in cases if len(cases) <= CONTROL_ROUNDS else (cases[0], cases[-1]):
+        parts = [
+            median_trial(votes)
+            for part, votes in rulings.faulty.items()
+            if self._lacks_lone_failure(evidence.trials(part))
+        ]
+        paths = [
+            median_trial(trials)
+            for trials in (*rulings.bad_paths, *rulings.doubtful_paths)
+            if self._lacks_lone_failure(trials)
+        ]
+        # With few verdicts each is checked. With many, the mildest stand for the rest: load would explain those first.
+        mildest = [*sorted(parts, key=_score)[-1:], *sorted(paths, key=_score)[-1:], *sorted(parts + paths, key=_score)]
+        for trial in list({id(each): each for each in mildest}.values())[:CONTROL_ROUNDS]:
             if self._passes_alone(trial.pair):
                 evidence.load_slows_parts |= trial in parts
                 evidence.load_slows_paths = True
         if evidence.load_slows_parts or evidence.load_slows_paths:
-            waiting = [part for part in self._open_parts() if not evidence.is_proven(part)]
-            waiting = [part for part in waiting if not evidence.votes(part, self._is_sound)]
-            self._run(waiting[:QUIET_ROUNDS], [], QUIET_ROUNDS, lone_rounds=QUIET_ROUNDS)
-        return rule(evidence) if cases or evidence.load_slows_parts else rulings
+            self._retest_in_quiet()
+        return rule(evidence) if parts or paths or evidence.load_slows_parts else rulings
+
+    def _retest_in_quiet(self) -> None:
+        """Only lone retests count now, and there are rounds for the worst few."""
+        evidence, rulings = self._evidence, rule(self._evidence)
+        waiting = [part for part in rulings.unproven if not evidence.votes(part, self._is_sound)]
+        waiting = sorted(waiting, key=evidence.best)[:QUIET_ROUNDS]
+        paths = sorted(map(median_trial, rulings.doubtful_paths), key=_score)[: QUIET_ROUNDS - len(waiting)]
+        self._run(waiting, [trial.pair for trial in paths], QUIET_ROUNDS, lone_rounds=QUIET_ROUNDS)
 
     def _run(self, parts: Sequence[Part], pairs: Sequence[Pair], rounds: int, lone_rounds: int = LONE_ROUNDS) -> None:
         count = len(parts) + len(pairs)
@@ -128,8 +164,12 @@ class _Inquiry:
         # A rail that is slow on many hosts is one fault, which partners from other rails would make into many.
         is_lone = self._lane_sizes[part.lane] < FEWEST_TO_COMPARE
         for pool in (witnesses["lane", part.lane], witnesses["fabric", part.fabric] if is_lone else []):
+            # Its neighbour in the inventory comes first, because the two most likely share a switch.
+            place = bisect.bisect(pool, self._places[part], key=self._places.__getitem__)
             window = (pool[(self._cursor + step) % len(pool)] for step in range(min(len(pool), PARTNERS_CONSIDERED)))
-            others = [each for each in window if each.host != part.host]
+            others = [
+                each for each in dict.fromkeys([*pool[max(place - 1, 0) :][:1], *window]) if each.host != part.host
+            ]
             able = [each for each in others if evidence.best(each) >= evidence.bar(part)] or others
             unblemished = [each for each in able if not self._has_unexplained_failure(each)]
             if able:

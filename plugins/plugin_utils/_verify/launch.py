@@ -61,6 +61,11 @@ def ssh_arguments(host: Host) -> list[str]:
     return [*host.options.ssh_arguments, *(f"-o{option}" for option in SSH_OPTIONS)]
 
 
+def ssh_name(host: Host) -> str:
+    """mpirun cuts a host at its first colon, so an IPv6 address will not do."""
+    return host.socket.address if host.socket.family == "ipv4" else host.seen.hostname
+
+
 def sizes(hosts: Sequence[Host]) -> tuple[int, int]:
     options = hosts[0].options
     over_tcp = len(hosts) > 1 and any(host.transport == "tcp" for host in hosts)
@@ -140,7 +145,7 @@ def _mpirun(head: Host, hosts: Sequence[Host], mpi: Mapping[str, str], network: 
         flag, control = "--prtemca", {"prte_if_include": network, "plm_ssh_args": ssh, "plm_ssh_no_tree_spawn": "1"}
     else:
         flag, control = "--mca", {"oob_tcp_if_include": network, "plm_rsh_args": ssh, "plm_rsh_no_tree_spawn": "1"}
-    slots = ",".join(f"{host.socket.address}:{len(host.gpu.gpus)}" for host in hosts)
+    slots = ",".join(f"{ssh_name(host)}:{len(host.gpu.gpus)}" for host in hosts)
     ranks = sum(len(host.gpu.gpus) for host in hosts)
     words = ["--allow-run-as-root", "-np", str(ranks), "-H", slots, "--map-by", "slot", "--bind-to", "none"]
     words += [word for item in mpi.items() for word in ("--mca", *item)]

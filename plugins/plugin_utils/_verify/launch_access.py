@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ...module_utils._jobs import Command
 from .._findings import Finding
 from .fleet import Host
-from .launch import job_user, ssh_arguments
+from .launch import job_user, ssh_arguments, ssh_name
 from .session import Session, trouble_with
 
 SSH_SECONDS = 60
@@ -52,7 +52,7 @@ def find_launchers(session: Session, hosts: Sequence[Host]) -> dict[Host, Host]:
 
 def _ssh(source: Host, target: Host) -> Command:
     return Command(
-        source.name, "ssh", [*ssh_arguments(source), target.socket.address, "true"], SSH_SECONDS, user=job_user(source)
+        source.name, "ssh", [*ssh_arguments(source), ssh_name(target), "true"], SSH_SECONDS, user=job_user(source)
     )
 
 

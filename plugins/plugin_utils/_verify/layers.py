@@ -13,7 +13,7 @@ from .._findings import Finding, listing
 from . import fabric, gpu_peer, gpudirect, nccl, workload
 from .fleet import Fleet, Host
 from .options import Options
-from .platform_fleet import fleet_findings
+from .platform_fleet import fleet_findings, gpu_counts
 from .platform_host import host_findings
 from .session import Session
 
@@ -71,6 +71,9 @@ def judge_platform(session: Session, layers: Sequence[str]) -> None:
         hosts = list(fleet.hosts.values())
         ledger.add(lowest, [*fleet_findings(hosts), *(finding for host in hosts for finding in host_findings(host))])
         ledger.coverage[lowest]["hosts"] = len(hosts)
+    elif fleet.hosts and {gpu_peer.LAYER, gpudirect.LAYER, nccl.LAYER} & set(layers):
+        # A host whose GPUs are gone would be skipped by these layers, and pass.
+        ledger.add(lowest, (each for each in gpu_counts(list(fleet.hosts.values())) if each.status == "fail"))
 
 
 def ready_hosts(session: Session, layer: str) -> list[Host]:

@@ -11,7 +11,7 @@ from ...module_utils._model import PciDevice, RdmaPort
 from ...module_utils._rdma import is_efa
 from .._findings import commonest
 from .._wiring import Rail
-from .evidence import FEWEST_TO_COMPARE
+from .evidence import FEWEST_TO_COMPARE, USERS_BASIS
 from .fleet import Host
 
 Key = TypeVar("Key", bound=Hashable)
@@ -48,7 +48,7 @@ def model_of(port: RdmaPort) -> str:
 
 
 def set_by_user(variable: str) -> str:
-    return f"set by fabric_verify_{variable}"
+    return f"{USERS_BASIS}fabric_verify_{variable}"
 
 
 class Hardware:

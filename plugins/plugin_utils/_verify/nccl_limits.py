@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from . import launch
 from .fleet import Host
 from .gpu_links import GpuLinks
-from .limits import PCIE_PAYLOAD_SHARE, Hardware, Limit, set_by_user
+from .limits import PCIE_PAYLOAD_SHARE, Hardware, Limit, pcie_gbit_s, set_by_user
 
 NVLINK_SHARE, BRIDGED_SHARE, NETWORK_SHARE = 0.70, 0.60, 0.75
 FORMULAS_FROM_BYTES = 2**30
@@ -68,6 +69,14 @@ class NcclLimits:
 
     def _network_gbyte_s(self, host: Host) -> float:
         hardware = self._hardware
-        rails = sum(hardware.port_gbit_s(host, rail) for rail in host.rails if host.ports[rail.name].pci)
+        cards = defaultdict(list)
+        for rail in host.rails:
+            if pci := host.ports[rail.name].pci:
+                bus = None if rail.bond else pcie_gbit_s(pci.max_link_speed_gt_s, pci.max_link_width)
+                cards[pci.address.rpartition(".")[0], PCIE_PAYLOAD_SHARE * (bus or 1e9)].append(
+                    hardware.rate(host, rail)
+                )
+        # The ports of one card share its PCIe link.
+        rails = sum(min(sum(rates), bus) for (_, bus), rates in cards.items())
         buses = sum(PCIE_PAYLOAD_SHARE * (hardware.gpu_bus_gbit_s(host, gpu.pci) or 1e9) for gpu in host.gpu.gpus)
         return min(rails, buses) / 8

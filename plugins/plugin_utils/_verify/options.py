@@ -169,6 +169,11 @@ def misspellings(names: Iterable[str]) -> dict[str, str]:
     return {name: near[0] for name in unknown if (near := difflib.get_close_matches(name, VARIABLES, 1, 0.88))}
 
 
+def require_direction(options: Options, who: str) -> None:
+    if options.workload_command not in (None, TORCH_EXAMPLE) and not (options.workload_min or options.workload_max):
+        raise InputError(f"{who} needs to know which way the workload is better. Set {PREFIX}workload_min or _max.")
+
+
 def _check_together(options: Options) -> None:
     if options.timeout_seconds <= options.seconds:
         raise InputError(f"{PREFIX}timeout_seconds must be longer than {PREFIX}seconds, which one test takes.")
@@ -178,5 +183,7 @@ def _check_together(options: Options) -> None:
         raise InputError(f"{PREFIX}nccl_first_bytes is larger than {PREFIX}nccl_last_bytes.")
     if options.workload_command not in (None, TORCH_EXAMPLE) and not options.workload_pattern:
         raise InputError(f"{PREFIX}workload_command needs {PREFIX}workload_pattern, which finds its figure.")
+    if options.baseline and "workload" in options.layers:
+        require_direction(options, "A baseline")
     if options.workload_min and options.workload_max:
         raise InputError(f"Give {PREFIX}workload_min or {PREFIX}workload_max, whichever is the worse side.")

@@ -40,6 +40,7 @@ def html_page(report: Report) -> str:
         marks=MARKS,
         most_rows=MOST_ROWS,
         tally=Counter(entry["status"] for entry in hosts.values()),
+        kinds=_kinds(report),
         failures=_grouped(report, "fail"),
         warnings=_grouped(report, "warn"),
         skipped=_grouped(report, "skipped"),
@@ -73,6 +74,13 @@ def _grouped(report: Report, status: str) -> list[dict[str, Any]]:
         group["names"] += [" ".join(filter(None, (finding["host"], finding["device"])))] if finding["host"] else []
         group["involved"] += [finding["host"]] if finding["host"] else finding["hosts"]
     return list(groups.values())
+
+
+def _kinds(report: Report) -> list[tuple[str, int]]:
+    """How often each check fails."""
+    return Counter(
+        each["check"].replace("_", " ") for each in report["findings"] if each["status"] == "fail"
+    ).most_common()
 
 
 def _heat_map(title: str, results: Sequence[Report], hosts: Report, order: Sequence[str]) -> dict[str, Any]:
@@ -146,4 +154,5 @@ def _versions(hosts: Report) -> Iterator[tuple[str, str, list[tuple[str, list[st
             holders["firmware"][version or "none"].append(f"{host} {port}")
     for name, versions in holders.items():
         (usual, _), *odd = sorted(versions.items(), key=lambda item: -len(item[1]))
-        yield name, usual, odd
+        if odd or usual != "none":
+            yield name, usual, odd

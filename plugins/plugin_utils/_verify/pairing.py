@@ -42,7 +42,7 @@ def _near_and_far(lane: Sequence[Part]) -> list[list[Pair]]:
     rounds = [list(zip(lane[::2], lane[1::2])), list(zip(lane[-half:], lane[:half]))]
     if len(lane) % 2:
         # The last part sat out the first round, and the middle one the second.
-        rounds.append([(lane[half], lane[-1])])
+        rounds.append([(lane[-2], lane[-1]), (lane[half], lane[half + 1 if half % 2 else half - 1])])
     return rounds
 
 

@@ -25,7 +25,7 @@ def versions_of(host: Host) -> dict[str, str | None]:
 
 
 def fleet_findings(hosts: Sequence[Host]) -> Iterator[Finding]:
-    yield from _gpu_counts(hosts)
+    yield from gpu_counts(hosts)
     for host in hosts:
         yield from _declared_network(host)
     yield from _adapter_links(hosts)
@@ -40,7 +40,7 @@ def fleet_findings(hosts: Sequence[Host]) -> Iterator[Finding]:
         yield from _versions("firmware", ports)
 
 
-def _gpu_counts(hosts: Sequence[Host]) -> Iterator[Finding]:
+def gpu_counts(hosts: Sequence[Host]) -> Iterator[Finding]:
     counts = usual((host.gpu_model, len(host.gpu.gpus)) for host in hosts)
     # A host with no GPU at all has no model to be compared by.
     counts[None] = commonest(len(host.gpu.gpus) for host in hosts)

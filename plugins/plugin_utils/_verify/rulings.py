@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .evidence import Evidence, Part, Trial, median_trial
+
+LOAD_SPREAD = 0.1
 
 
 @dataclass
@@ -15,8 +19,9 @@ class Rulings:
     unproven: list[Part] = field(default_factory=list)
     # Those that stay under their like, with the line that they miss.
     lagging: dict[Part, float] = field(default_factory=dict)
-    # Pairs of sound parts, each with its trials: slow on retest too, or only before it.
+    # Pairs of sound parts, each with its trials: slow on retest too, never seen to pass, or slow only under load.
     bad_paths: list[list[Trial]] = field(default_factory=list)
+    doubtful_paths: list[list[Trial]] = field(default_factory=list)
     recovered: list[list[Trial]] = field(default_factory=list)
     # The trial that stands for each part that was measured.
     typical: dict[Part, Trial] = field(default_factory=dict)
@@ -42,11 +47,25 @@ def rule(evidence: Evidence) -> Rulings:
             rulings.typical[part] = typical
         if part in sound and part in lines and votes and median_trial(votes).score < lines[part] and len(votes) > 1:
             rulings.lagging[part] = lines[part]
-    for trials in evidence.failed_pairs(sound.__contains__).values():
-        retests = evidence.path_retests(trials)
-        stays_slow = len(retests) > 1 and not evidence.passes(median_trial(retests))
-        (rulings.bad_paths if stays_slow else rulings.recovered).append(trials)
+    _rule_on_paths(evidence, evidence.failed_pairs(sound.__contains__).values(), rulings)
     return rulings
+
+
+def _rule_on_paths(evidence: Evidence, failed_pairs: Iterable[list[Trial]], rulings: Rulings) -> None:
+    unsettled: list[list[Trial]] = []
+    for trials in failed_pairs:
+        retests = evidence.path_retests(trials)
+        if retests and sum(trial.retest for trial in trials) > 1 and not evidence.passes(median_trial(retests)):
+            rulings.bad_paths.append(trials)
+        else:
+            (rulings.recovered if any(map(evidence.passes, trials)) else unsettled).append(trials)
+    # A pair that never passed is put down to load only if it was no worse than one that did.
+    explained = min((trial.score for trials in rulings.recovered for trial in trials), default=math.inf)
+    for trials in unsettled:
+        alike = math.isfinite(explained) and median_trial(trials).score >= explained - LOAD_SPREAD * abs(explained)
+        (rulings.recovered if alike and not any(trial.alone for trial in trials) else rulings.doubtful_paths).append(
+            trials
+        )
 
 
 def _failures(evidence: Evidence, part: Part) -> int:
@@ -54,8 +73,12 @@ def _failures(evidence: Evidence, part: Part) -> int:
 
 
 def _convicts(evidence: Evidence, part: Part, votes: list[Trial]) -> bool:
-    # A part that has worked with one partner and fails with one other may only have met a bad path.
-    return median_trial(votes).score < evidence.bar(part) and (len(votes) > 1 or not evidence.is_proven(part))
+    middle = median_trial(votes)
+    # A partner that is slower by its nature says nothing against it.
+    telling = not evidence.passes(middle) or evidence.best(middle.partner(part)) >= evidence.bar(part)
+    # One that has worked with some partner may only have met bad paths.
+    excused = evidence.is_proven(part) and (len(votes) == 1 or evidence.has_steady_partners(part))
+    return middle.score < evidence.bar(part) and telling and not excused
 
 
 def _typical(

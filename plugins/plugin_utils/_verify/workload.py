@@ -44,7 +44,6 @@ def expected_seconds(_session: Session, _hosts: Sequence[Host]) -> float:
 
 
 def higher_is_better(options: Options) -> bool:
-    """Without a limit to say, a figure is taken for a time."""
     return bool(options.workload_min) or (options.workload_command == TORCH_EXAMPLE and not options.workload_max)
 
 
@@ -61,12 +60,11 @@ def run(session: Session, hosts: Sequence[Host], settings: Mapping[str, str]) ->
         if (trouble := trouble_with(command, output))
     }
     if troubles:
-        # Those that only timed out were waiting for one that failed.
-        ended = [host for host, (_, output) in troubles.items() if not output.timed_out] or list(troubles)
-        error = troubles[ended[0]][0].replace("sh on", "the command on", 1)
-        return Outcome(
-            error=error, culprit=ended[0] if len(ended) == 1 and len(starters) == len(hosts) else None, command=shown
-        )
+        # In a job of many ranks the one that gives up first may only have waited for another.
+        host = min(troubles, key=lambda host: troubles[host][1].timed_out)
+        alone = len(troubles) == 1 and len(starters) == len(hosts)
+        error = troubles[host][0].replace("sh on", "the command on", 1)
+        return Outcome(error=error, culprit=host if alone else None, command=shown)
     pattern = options.workload_pattern or TORCH_PATTERN
     found = [matches[-1] for output in outputs if (matches := re.findall(pattern, output.parsed, re.MULTILINE))]
     values = [float(each) for each in found if re.fullmatch(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", each)]

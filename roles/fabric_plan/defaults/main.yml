@@ -6,4 +6,4 @@ fabric_plan_exclude_rdma_ports: []
 fabric_plan_keep_earlier: true
 fabric_plan_allow_slower: false
 fabric_plan_probe_timeout_seconds: 5
-fabric_plan_listen_seconds: "{{ 600 + 10 * ansible_play_batch | length }}"
+fabric_plan_listen_seconds: "{{ 180 + 10 * ansible_play_batch | length }}"

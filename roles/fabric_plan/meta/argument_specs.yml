@@ -49,4 +49,4 @@ argument_specs:
         type: int
         description: >-
           How long a node's probe listener lives if the run is killed. It must outlast the role.
-          The default is 600, plus 10 for each host.
+          The default is 180, plus 10 for each host.

@@ -191,7 +191,7 @@ argument_specs:
         description: A lower figure fails. Give this for a throughput.
       fabric_verify_workload_max:
         type: float
-        description: A higher figure fails. Give this for a time. With neither, a figure is taken for a time.
+        description: A higher figure fails. Give this for a time. A baseline or tuning needs one of the two.
       fabric_verify_workload_unit:
         type: str
         description: The figure's unit, for the report.

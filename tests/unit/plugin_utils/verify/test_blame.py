@@ -114,6 +114,13 @@ def test_a_port_that_goes_bad_in_mid_run_is_not_taken_for_a_path():
 @pytest.mark.parametrize("size", [2, 4, 7])
 def test_slow_only_under_load_is_congestion_and_names_no_port(size):
     world = World(path=lambda _, __, flows, ___: 0.5 if flows > 1 else 1).verify(make_fleet(size))
+    assert [(each["check"], each["host"], each["device"]) for each in world.findings("fail")] == [
+        ("congestion", None, None)
+    ]
+
+
+def test_one_dip_that_does_not_come_again_only_warns():
+    world = World(path=lambda one, _, __, number: 0.5 if (one, number) == (port(1), 1) else 1).verify(make_fleet(8))
     assert (world.blamed(), world.blamed("warn"), len(world.findings("warn", "congestion"))) == (set(), NOBODY, 1)
 
 
@@ -128,12 +135,12 @@ def test_a_weak_uplink_does_not_convict_the_hosts_under_it():
         return 0.5 if flows > 2 and (int(one[0][3:]) <= 16) != (int(other[0][3:]) <= 16) else 1
 
     world = World(path=path).verify(make_fleet(64))
-    assert (world.blamed(), len(world.findings("warn", "congestion"))) == (set(), 1)
+    assert (world.blamed(), len(world.findings("fail", "congestion"))) == (NOBODY, 1)
 
 
 def test_a_bad_port_is_still_found_in_congestion():
     world = World(ports={port(2): 0.3}, path=lambda _, __, flows, ___: 0.5 if flows > 1 else 1)
-    assert world.verify(make_fleet(4)).blamed() == {port(2)}
+    assert world.verify(make_fleet(4)).blamed() == {port(2), *NOBODY}
 
 
 def test_a_port_that_meets_its_limit_but_lags_its_like_warns():
@@ -215,3 +222,42 @@ def test_ports_under_one_root_port_take_turns():
     for _, jobs in World().verify(fleet).turns:
         busy = [command.host for job in jobs for command in (job.client, job.server)]
         assert len(busy) == len(set(busy)) == 4
+
+
+def leaf(end, size):
+    return (int(end[0][3:]) - 1) // size
+
+
+@pytest.mark.parametrize("all_pairs", [False, True])
+@pytest.mark.parametrize("share", [0.3, None])
+@pytest.mark.parametrize("size", [15, 16])
+def test_a_slow_or_dead_spine_is_blamed_on_no_port(size, share, all_pairs):
+    world = World(path=lambda one, other, *_: share if leaf(one, 8) != leaf(other, 8) else 1)
+    assert world.verify(make_fleet(size, rails=1, all_pairs=all_pairs)).blamed() == NOBODY
+
+
+def test_congestion_neither_hides_a_bad_path_nor_adds_to_a_bad_port():
+    def crowded(one, other, flows, _):
+        return 0.8 if leaf(one, 4) != leaf(other, 4) and flows > 1 else 1
+
+    def broken(one, other, *rest):
+        return 0.3 if (leaf(one, 4) == 1) != (leaf(other, 4) == 1) else crowded(one, other, *rest)
+
+    paths = World(path=broken).verify(make_fleet(16, rails=1)).findings("fail", "write_bandwidth")
+    assert {host for each in paths for host in each["hosts"]} >= {"gpu05", "gpu06", "gpu07", "gpu08"}
+    for number in range(1, 17):
+        world = World(path=crowded, ports={port(number): 0.3}).verify(make_fleet(16, rails=1))
+        assert world.blamed() - NOBODY == {port(number)}
+
+
+@pytest.mark.parametrize("fast", [(1,), (1, 3), (2, 5, 8)])
+def test_fast_adapters_are_not_convicted_by_slower_partners(fast):
+    slow = [number for number in range(1, 9) if number not in fast]
+
+    def downgrade(hosts):
+        for number in slow:
+            hosts[f"gpu{number:02}"].hcas["mlx5_0"] = simulation.Hca(0, 200, model="0x101b")
+
+    fleet = changed(8, downgrade)
+    fleet.findings.clear()
+    assert World(ports=dict.fromkeys(map(port, slow), 0.5)).verify(fleet).blamed() == set()

@@ -38,6 +38,7 @@ def test_a_healthy_fleet_passes_every_layer_with_the_published_limits():
     assert {each["test"]: each["limit"] for each in world.report["results"]} == {
         "host_copy": 41.0,
         "peer_copy": 315,
+        "slowest_peer_copy": 315,
         "write_bandwidth": 360,
         "write_latency": 5,
         "gpudirect_bandwidth": 360,
@@ -149,6 +150,7 @@ def test_a_whole_that_is_slow_while_its_pairs_are_not_is_narrowed_down(size, num
     culprit = f"gpu{number:02}"
     world = World(collective=lambda hosts: 0.5 if culprit in hosts and len(hosts) > 2 else 1)
     assert named(world.verify(make_fleet(size, layers="nccl"))) == [("nccl", "nccl_cluster", culprit, None)]
+    assert f"without {culprit}" in world.findings("pass", "nccl_cluster")[0]["summary"]
 
 
 def test_a_whole_that_is_slow_only_at_full_size_blames_no_host():
@@ -251,3 +253,23 @@ def test_options_as_text_equal_the_clean_ones():
     assert misspellings(["fabric_verify_write_min_gbit", "fabric_verify_result"]) == {
         "fabric_verify_write_min_gbit": "fabric_verify_write_min_gbit_s"
     }
+
+
+@pytest.mark.parametrize("number", range(1, 20))
+def test_a_host_lost_in_any_round_of_any_layer_costs_no_report_and_no_other_host(number):
+    for layers in (ALL, "gpudirect"):
+        world = World(in_gpu_memory={("gpu03", "mlx5_0:1"): 0.5}, lost_in_round={"gpu03": number})
+        assert {host for host, _ in world.verify(make_fleet(5, 1, 1, layers=layers)).blamed()} == {"gpu03"}
+
+
+def test_a_host_whose_gpus_are_gone_fails_without_the_platform_layer_too():
+    fleet = make_fleet(layers="gpu_peer,nccl")
+    fleet.hosts["gpu02"].gpu.gpus.clear()
+    assert named(World().verify(fleet)) == [("gpu_peer", "gpu_count", "gpu02", None)]
+
+
+def test_the_ports_of_one_card_share_its_pcie_link():
+    fleet = make_fleet(3, layers="nccl")
+    for host in fleet.hosts.values():
+        relink(host.rdma.ports, 1, address=host.rdma.ports[0].pci.address[:-1] + "1")
+    assert World().verify(fleet).findings("pass", "nccl_cluster")[0]["limit"] == 40.2

@@ -5,6 +5,13 @@
   tasks:
     - name: Start the lab
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, tests.lab, up, demo, "{{ molecule_ephemeral_directory }}/inventory"]
+        argv:
+          - "{{ ansible_playbook_python }}"
+          - -m
+          - tests.lab
+          - up
+          - "{{ lab_layout }}"
+          - "{{ lab_hosts }}"
+          - "{{ molecule_ephemeral_directory }}/inventory"
         chdir: "{{ lookup('ansible.builtin.env', 'MOLECULE_PROJECT_DIRECTORY') }}"
       changed_when: true

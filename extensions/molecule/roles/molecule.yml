@@ -1,0 +1,17 @@
+---
+prerun: false
+ansible:
+  env:
+    ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/collections
+  executor:
+    backend: ansible-playbook
+    args:
+      ansible_playbook:
+        - --extra-vars=gpufabric_report_dir=${MOLECULE_EPHEMERAL_DIRECTORY}/reports
+        - --extra-vars=lab_layout=every_role
+        - --extra-vars=lab_hosts=2
+  playbooks:
+    create: ../create.yml
+    destroy: ../destroy.yml
+scenario:
+  test_sequence: [destroy, create, check, converge, idempotence, verify, destroy]

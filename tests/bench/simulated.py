@@ -1,0 +1,67 @@
+"""The controller's own work, on simulated hosts with 8 GPUs and 8 rails."""
+
+import multiprocessing
+import random
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._verify.outputs import report_files
+from tests import fleet_simulation, report_examples, simulation
+
+SIZES = (512, 2048)
+
+
+def planning():
+    def plan(size, build):
+        return simulation.Simulation(simulation.hosts_of(size, build)).planning_seconds
+
+    for size in SIZES:
+        for name, build in (
+            ("InfiniBand", fleet_simulation.ib_host(8)),
+            ("RoCE", lambda number: simulation.roce(number, 8)),
+        ):
+            measured_apart(f"planning, {size} hosts, {name}", plan, size, build)
+
+
+def judging():
+    def judge(size, layers):
+        fleet, chance = fleet_simulation.make_fleet(size, 8, 8, layers=layers), random.Random(1)
+        ports = [(name, rail.name) for name, host in fleet.hosts.items() for rail in host.rails]
+        world = fleet_simulation.World(noise=0.02, ports=dict.fromkeys(chance.sample(ports, len(ports) // 100), 0.5))
+        start = time.monotonic()
+        report_files(world.verify(fleet).report)
+        return time.monotonic() - start - world.simulating_seconds
+
+    for size in SIZES:
+        for layers in ("platform,fabric", report_examples.LAYERS):
+            measured_apart(f"judging and reports, {size} hosts, {layers}", judge, size, layers)
+
+
+def page():
+    text = report_files(report_examples.large())["verify.html"]
+    with tempfile.TemporaryDirectory() as folder, report_examples.browser() as chromium:
+        path = Path(folder) / "verify.html"
+        path.write_text(text)
+        tab, start = chromium.new_page(), time.monotonic()
+        tab.goto(path.as_uri())
+        tab.screenshot()
+        print(
+            f"page, 512 hosts: {path.stat().st_size / 1e6:.1f} MB, drawn in {time.monotonic() - start:.1f} s",
+            flush=True,
+        )
+
+
+def measured_apart(title, work, *arguments):
+    """In a process of its own, so that the peak memory is this work's. It includes the simulated cluster."""
+
+    def child():
+        seconds = work(*arguments)
+        print(
+            f"{title}: {seconds:.1f} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB", flush=True
+        )
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join()

@@ -1,0 +1,36 @@
+---
+# What is released stays. Add to this file; never rename or remove.
+playbooks: [diagnose_nccl_log, provision_gpu_nodes, tune_nccl, verify_gpu_nodes]
+modules: [gpu_facts, nccl_interface, nic_facts, rdma_facts]
+filters: [parse_nccl_log, parse_nccl_tests, parse_nvbandwidth, parse_perftest]
+roles:
+  fabric_plan:
+    [address_family, allow_slower, exclude_rdma_ports, interface, keep_earlier, listen_seconds, probe_timeout_seconds,
+     rdma_ports]
+  fabric_verify:
+    [all_pairs, allow_busy, baseline, baseline_drop_percent, command_prefix, cuda_version, driver_version,
+     firmware_version, gpu_count, gpudirect_min_gbit_s, host_copy_min_gbyte_s, install_tools, job_environment,
+     keep_output, kernel_version, latency_max_us, launcher, launcher_arguments, layers, mtu, nccl_collectives,
+     nccl_first_bytes, nccl_last_bytes, nccl_min_gbyte_s, nccl_node_min_gbyte_s, nccl_timeout_seconds, nccl_version,
+     nvlink_count, peer_copy_min_gbyte_s, rail_count, rate_gbit_s, seconds, shm_min_gbyte, ssh_arguments,
+     tcp_min_gbit_s, timeout_seconds, tool_archive, tool_paths, transport, user, wait_seconds, workload_command,
+     workload_max, workload_min, workload_on, workload_pattern, workload_timeout_seconds, workload_unit,
+     write_min_gbit_s]
+  gpu_pcie: [acs, iommu, overrides, reboot, reboot_batch_size, reboot_timeout_seconds]
+  nccl_config: [container_runtimes, settings]
+  nccl_tune: [repeats, settings]
+  nvidia_peermem: [enabled, install_matching_package, memlock_services, packages]
+reports:
+  finding: [check, layer, status, host, device, hosts, measured, limit, unit, summary, remedy]
+  result: [test, layer, host, device, value, unit, limit, status, context, reference]
+  provision:
+    top: [format, verdict, time, hosts, findings, state, check_mode, coverage, shared_socket_ifname]
+    host:
+      [status, interface, address, family, transport, hcas, candidates, rdma_candidates, nccl_check, environment,
+       gpudirect, iommu, acs_redirecting_bridges, reboot_pending]
+  verify:
+    top:
+      [format, verdict, time, hosts, findings, failing_layer, layers, coverage, options, results, measurements,
+       references]
+    host:
+      [status, interface, address, transport, hcas, versions, firmware, settings, gpudirect, iommu, ports, gpus]

@@ -1,0 +1,121 @@
+import contextlib
+import json
+
+import pytest
+from ansible.errors import AnsibleFilterError
+
+from ansible_collections.gpufabric.nccl.plugins.filter.parse_perftest import parse_perftest
+from ansible_collections.gpufabric.nccl.plugins.module_utils._driver_packages import parse_apt, parse_dnf
+from ansible_collections.gpufabric.nccl.plugins.module_utils._gpu import parse_gpu_query
+from ansible_collections.gpufabric.nccl.plugins.module_utils._gpu_status import parse_gpu_status
+from ansible_collections.gpufabric.nccl.plugins.module_utils._iperf3 import parse_iperf3
+from ansible_collections.gpufabric.nccl.plugins.module_utils._kernel_arguments import grub_words
+from ansible_collections.gpufabric.nccl.plugins.module_utils._nccl_job import parse_nccl_job
+from ansible_collections.gpufabric.nccl.plugins.module_utils._nccl_overrides import parse_overrides
+from ansible_collections.gpufabric.nccl.plugins.module_utils._output import OutputError
+from ansible_collections.gpufabric.nccl.plugins.module_utils._state import NodeError
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._nccl_conf import parse_conf
+from tests.lab.gpu_output import gpu_output
+from tests.tool_output import DISGUISES, NCCL_TESTS, damaged, expected_values, startup
+
+BANDWIDTH = " #bytes #iterations BW peak[{0}] BW average[{0}] MsgRate[Mpps]\n 65536 5000 0.00 {1} \t\t 0.176554\n---\n"
+LATENCY = (
+    " #bytes #iterations t_min[usec] t_max[usec] t_typical[usec] t_avg[usec] t_stdev[usec] 99% percentile[usec] "
+    "99.9% percentile[usec]\n 2 1000 1.50 9.00 1.80 \t 1.90 0.00 2.40 9.00\n"
+)
+IPERF3 = json.dumps({"end": {"sum_received": {"bits_per_second": 9.4e9}, "sum_sent": {"retransmits": 3}}})
+GPUS = gpu_output(["0000:1b:00.0"], {"slow_gpu": 0})
+
+
+def test_every_perftest_sample_gives_its_values(samples):
+    for text, expected in expected_values(samples, "perftest"):
+        if expected["status"] == "failed" or expected.get("bw_unit") == "not stated":
+            with pytest.raises(
+                AnsibleFilterError, match="no perftest table" if expected["status"] == "failed" else "no unit"
+            ):
+                parse_perftest(text)
+            continue
+        rows = parse_perftest(text)["rows"]
+        assert rows[-1]["size_bytes"] == int(expected["last_size_bytes"])
+        if "bw_unit" in expected:
+            factor = 1 if expected["bw_unit"] == "Gb/sec" else 0.008388608
+            assert rows[-1]["average_gbit_s"] == pytest.approx(float(expected["last_bw_average"]) * factor)
+        else:
+            assert [rows[0]["average_us"], rows[-1]["average_us"]] == [
+                float(expected[f"{end}_t_avg_usec"]) for end in ("first", "last")
+            ]
+
+
+def test_every_soft_roce_table_is_read_and_every_json_refused(samples):
+    tables = [text for path in samples.glob("perftest-soft-roce/*/*.stdout") if "#bytes" in (text := path.read_text())]
+    with_rows = [text for text in tables if text.partition("#bytes")[2].count("\n") > 1]
+    assert len(with_rows) > 12
+    assert all(row["average_gbit_s"] or row["average_us"] for text in with_rows for row in parse_perftest(text)["rows"])
+    for path in samples.glob("perftest-soft-roce/*/*.json"):
+        with pytest.raises(AnsibleFilterError, match="JSON, which records no unit"):
+            parse_perftest(path.read_text())
+
+
+def test_every_xml_sample_gives_its_values(samples):
+    for text, expected in expected_values(samples, "nvidia-smi-xml"):
+        status = parse_gpu_status(text)
+        found = [str(len(status.gpus)), status.driver_version, status.gpus[0].name, f"{status.gpus[0].memory_mib} MiB"]
+        assert found == [expected[key] for key in ("gpu_count", "driver_version", "gpu0_name", "gpu0_memory_total")]
+
+
+@pytest.mark.parametrize("disguise", [str, *DISGUISES.values()])
+@pytest.mark.parametrize(("unit", "value"), [("Gb/sec", "83.88608"), ("MB/sec", "10000.00"), ("MiB/sec", "10000")])
+def test_units_are_converted_however_the_text_was_saved(unit, value, disguise):
+    (row,) = parse_perftest(disguise(BANDWIDTH.format(unit, value)))["rows"]
+    assert (row["size_bytes"], row["average_gbit_s"], row["peak_gbit_s"]) == (65536, 83.88608, None)
+
+
+def test_latency_with_and_without_percentiles():
+    (row,) = parse_perftest(LATENCY)["rows"]
+    (timed,) = parse_perftest(" #bytes #iterations t_avg[usec] tps average\n 2 520000 1.92 260000.00\n")["rows"]
+    assert [(each["average_us"], each["p99_us"]) for each in (row, timed)] == [(1.9, 2.4), (1.92, None)]
+
+
+@pytest.mark.parametrize(
+    ("parser", "text"),
+    [
+        (parse_perftest, BANDWIDTH.format("Gb/sec", "92.57")),
+        (parse_perftest, LATENCY),
+        (parse_iperf3, IPERF3),
+        (parse_gpu_status, GPUS["status"]),
+    ],
+)
+def test_output_that_is_cut_off_gives_the_whole_answer_or_none(parser, text):
+    whole = parser(text)
+    for end in range(len(text)):
+        with contextlib.suppress(OutputError, AnsibleFilterError):
+            assert parser(text[:end]) == whole
+
+
+@pytest.mark.parametrize(
+    ("parser", "text"),
+    [
+        (parse_perftest, BANDWIDTH.format("Gb/sec", "92.57") + LATENCY),
+        (parse_iperf3, IPERF3),
+        (parse_gpu_status, GPUS["status"]),
+        (parse_gpu_query, GPUS["query"]),
+        (parse_nccl_job, "gpufabric-rank 0 cpus=0-3 memlock=unlimited\n" + startup(1) + NCCL_TESTS),
+        (parse_conf, "# site\nNCCL_DEBUG=WARN\nexport NCCL_IB_SL=1\n"),
+        (lambda text: parse_overrides("file", text), 'export NCCL_IB_HCA="mlx5" # old\n'),
+        (grub_words, "root=UUID=1 ro pci=x='a;b' quiet"),
+        (parse_apt, "Inst dkms [3.0] (3.1 Debian [all])\nRemv old [1]\n"),
+        (parse_dnf, "Installing:\n dkms noarch 3.1-1 epel 9 k\nTransaction Summary\n"),
+    ],
+)
+def test_damaged_text_is_read_or_refused_and_crashes_nothing(parser, text):
+    read = 0
+    for copy in damaged(text):
+        with contextlib.suppress(OutputError, AnsibleFilterError, NodeError):
+            read += parser(copy) is not None
+    assert read > 0
+
+
+def test_an_error_that_iperf3_reports_is_not_a_figure():
+    assert (parse_iperf3(IPERF3).gbit_s, parse_iperf3(IPERF3).retransmits) == (9.4, 3)
+    with pytest.raises(OutputError, match="iperf3 failed: unable to connect"):
+        parse_iperf3(json.dumps(json.loads(IPERF3) | {"error": "unable to connect"}))

@@ -1,0 +1,43 @@
+"""The real perftest between three guests."""
+
+import pytest
+
+from tests.vm.guest import cluster
+
+# Emulated CPUs move a few hundred Mb/s at best, and unevenly.
+OPTIONS = {"layers": "fabric", "write_min_gbit_s": 0.015, "timeout_seconds": 60}
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    with cluster(3, tmp_path_factory.mktemp("guests")) as started:
+        yield started
+
+
+@pytest.fixture
+def verify(lab, ansible):
+    return lambda: ansible(
+        lab, "verify-gpu-nodes.yml", **{f"fabric_verify_{name}": value for name, value in OPTIONS.items()}
+    )
+
+
+def test_a_healthy_fabric_passes(lab, verify):
+    run = verify()
+    assert (run.code, len(run.findings("pass", "write_bandwidth"))) == (0, 6)
+    assert (
+        sum(each["details"]["p99_us"] >= each["value"] > 0 for each in run.report["results"] if each["unit"] == "us")
+        == 6
+    )
+    assert "NCCL_CROSS_NIC" in run.findings("warn", "cross_rail")[0]["remedy"]
+    assert [vm.run("pgrep 'ib_write|python'", check=False).stdout for vm in lab.guests.values()] == [""] * 3
+
+
+def test_a_throttled_port_and_a_dead_one_are_named(lab, verify):
+    lab.guests["vm2"].run("tc qdisc add dev data0 root tbf rate 5mbit burst 32k limit 4m")
+    lab.guests["vm3"].run("ip link set data1 down")
+    run = verify()
+    assert (run.code != 0, set(run.blamed())) == (
+        True,
+        {("write_bandwidth", "vm2", "rxe0:1"), ("rdma_port", "vm3", "rxe1:1")},
+    )
+    assert len(run.findings("pass", "write_bandwidth")) == 4
