@@ -21,6 +21,7 @@
   become: true
   strategy: linear
   # The role turns a host's faults into findings. What is left to fail is bad input, which stops every host.
+  # Tasks on the nodes opt out, because Ansible counts an unreachable host as fatal even when told to ignore it.
   any_errors_fatal: true
   # A gate must not pass because --tags skipped it.
   tags: [always]

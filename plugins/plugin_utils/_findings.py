@@ -49,9 +49,11 @@ def task_failure(host: str, step: str, result: Mapping[str, Any]) -> Finding | N
     cause = " ".join(f"{result.get('msg', '')} {result.get('module_stderr', '')}".split())[:1000]
     if result.get("unreachable"):
         remedy = "Restore SSH access to it and run again."
-        return Finding("host_reachable", "fail", f"Ansible could not reach it to {step}: {cause}", remedy, host)
+        return Finding(
+            "host_reachable", "fail", f"Ansible could not reach it to {step}: {cause.rstrip('.')}.", remedy, host
+        )
     if result.get("failed"):
-        return Finding("task", "fail", f"Could not {step}: {cause}", "Mend that and run again.", host)
+        return Finding("task", "fail", f"Could not {step}: {cause.rstrip('.')}.", "Mend that and run again.", host)
     return None
 
 

@@ -1,6 +1,5 @@
 """Time the whole diagnosis playbook on large made-up logs, and take the peak memory of its largest process."""
 
-import argparse
 import itertools
 import json
 import os
@@ -52,15 +51,8 @@ def measure(folder):
     return f"{seconds:5.1f} s, {cpu:5.1f} CPU s, {megabytes:4.0f} MB, {first['check']} {first['status']}"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=1000)
-    size = parser.parse_args().megabytes * 10**6
+def main(size=10**9):
     for piece in (job, prefixed, errors, one_line):
         with tempfile.TemporaryDirectory() as folder:
             write_log(Path(folder, "job.log"), piece, size)
             print(f"{piece.__name__:9} {measure(Path(folder))}", flush=True)
-
-
-if __name__ == "__main__":
-    main()

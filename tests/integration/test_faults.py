@@ -72,7 +72,9 @@ def test_sick_nodes(start_lab):
     unreadable = (
         "cd /sys/class/infiniband/mlx5_0; for f in fw_ver device/numa_node ports/1/counters/*; do rm $f; mkdir $f; done"
     )
-    late = "printf '#!/bin/sh\\nexec faketime --exclude-monotonic -f -7m python3 \"$@\"' >/opt/late; chmod +x /opt/late"
+    late = (
+        "printf '#!/bin/sh\\nDONT_FAKE_MONOTONIC=0 exec faketime -f +7m python3 \"$@\"' >/opt/late; chmod +x /opt/late"
+    )
     lab = start_lab(
         "verify",
         hosts=4,

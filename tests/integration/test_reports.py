@@ -106,10 +106,8 @@ def test_promtool_accepts_the_metrics(report, nasty):
     with_a_line_break["hosts"]["a\nb"] = with_a_line_break["hosts"]["gpu01"]
     for each in (report, with_a_line_break, stopped_report(Baseline())):
         promtool("check", "metrics", text=report_files(each)["verify.prom"])
-    assert (
-        'gpufabric_bandwidth_limit_bytes_per_second{test="write_bandwidth",host="gpu07",device="mlx5_2:1"} 45000000000\n'
-        in report_files(report)["verify.prom"]
-    )
+    labels = '{test="write_bandwidth",host="gpu07",device="mlx5_2:1"}'
+    assert f"gpufabric_bandwidth_limit_bytes_per_second{labels} 45000000000\n" in report_files(report)["verify.prom"]
 
 
 def test_the_example_rules_fire_on_the_real_metrics(report, tmp_path):

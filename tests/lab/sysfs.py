@@ -66,8 +66,6 @@ class Sysfs:
         for name, interface in spec.get("interfaces", {}).items():
             self._netdev(name, interface)
         write(root, spec.get("sys", {}))
-        for address, attributes in spec.get("pci", {}).items():
-            write(root / "bus/pci/devices" / address, attributes)
 
     def _function(self, parent, address, identity, numa=0, acs=None):
         directory = parent / address

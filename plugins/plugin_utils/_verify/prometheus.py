@@ -21,7 +21,7 @@ HELP = {
     "latency_limit_seconds": "The limit on a port's average write latency.",
     "link_rate_bytes_per_second": "The rate at which a link runs.",
     "link_up": "1 if the rail works.",
-    "counter_increase": "How far a counter rose during the run.",
+    "event_increase": "How far a counter rose during the run.",
 }
 BYTES_PER_SECOND = {"Gb/s": 1e9 / 8, "GB/s": 1e9}
 Sample = tuple[str, dict[str, Any], Any]
@@ -72,7 +72,7 @@ def _hosts(report: Mapping[str, Any]) -> Iterator[Sample]:
             )
         for device, risen in entry.get("counter_changes", {}).items():
             yield from (
-                ("counter_increase", {"host": host, "device": device, "counter": name}, rise)
+                ("event_increase", {"host": host, "device": device, "counter": name}, rise)
                 for name, rise in risen.items()
             )
 

@@ -30,6 +30,7 @@
       timeout: 300
       ignore_errors: true
       ignore_unreachable: true
+      any_errors_fatal: false
 
     - name: Decide
       ansible.builtin.import_tasks: decide.yml
@@ -41,6 +42,7 @@
       # It ends by itself too.
       failed_when: false
       ignore_unreachable: true
+      any_errors_fatal: false
 
 - name: Hand each host its share of the plan
   ansible.builtin.set_fact:

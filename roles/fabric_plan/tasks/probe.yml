@@ -8,6 +8,7 @@
   register: __fabric_plan_probed
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Keep the results
   ansible.builtin.set_fact:

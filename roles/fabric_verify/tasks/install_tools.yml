@@ -6,6 +6,7 @@
   register: __fabric_verify_installed
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Judge the result
   ansible.builtin.set_fact:

@@ -11,6 +11,7 @@
   when: __fabric_verify_inputs.archive is string and __fabric_plan_host.wiring.socket is mapping
   check_mode: false
   ignore_unreachable: true
+  any_errors_fatal: false
   block:
     - name: Make a folder for the tools
       ansible.builtin.file:
@@ -48,6 +49,7 @@
   timeout: 900
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Choose the conductors
   ansible.builtin.set_fact:

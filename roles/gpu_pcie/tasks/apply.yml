@@ -7,6 +7,7 @@
   register: __gpu_pcie_applied
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Judge the result
   ansible.builtin.set_fact:

@@ -7,6 +7,7 @@
   timeout: 300
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Choose the kernel options
   ansible.builtin.set_fact:

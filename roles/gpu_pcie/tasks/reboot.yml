@@ -6,6 +6,7 @@
   register: __gpu_pcie_before_reboot
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Reboot
   ansible.builtin.reboot:
@@ -15,6 +16,7 @@
   register: __gpu_pcie_rebooted
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Read the live state
   gpufabric.nccl._pcie_info:
@@ -22,6 +24,7 @@
   register: __gpu_pcie_after_reboot
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Judge the live state
   ansible.builtin.set_fact:

@@ -5,6 +5,7 @@
   register: __nccl_config_wrote
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Judge the result
   ansible.builtin.set_fact:

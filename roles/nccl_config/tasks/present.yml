@@ -6,6 +6,7 @@
   timeout: 300
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Write the NCCL files and ask NCCL what it picks
   gpufabric.nccl._nccl_files:
@@ -18,6 +19,7 @@
   register: __nccl_config_wrote
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Judge the result
   ansible.builtin.set_fact:

@@ -9,10 +9,12 @@
   register: __nvidia_peermem_first
   ignore_errors: true
   ignore_unreachable: true
+  any_errors_fatal: false
 
 - name: Install the module where it is absent
   when: __nvidia_peermem_first.setup.transaction.install | default([]) | length > 0
   ignore_unreachable: true
+  any_errors_fatal: false
   block:
     - name: Install the packages that were checked
       ansible.builtin.package:
