@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -43,6 +44,8 @@ MAX_OUTPUT_BYTES = 2**30
 MAX_TEXT_CHARACTERS = 2**18
 # Under two: that is when runuser would kill `timeout` itself, and leave the tool behind.
 KILL_AFTER_SECONDS = "1.5"
+# perftest's banner and NCCL's running commentary would crowd out the error.
+CHATTER = re.compile(r"^\s*(?:[-*#]|(?:local|remote) address|GID|gpufabric-rank)|^ [\w*. -]{3,16}[ \t]*: | NCCL INFO ")
 POLL_SECONDS = 0.02
 LISTENING = "0A"
 
@@ -85,7 +88,8 @@ class ToolRun:
         finally:
             await self.end()
         stdout, stderr = (self._read(stream, 0 if excessive else MAX_OUTPUT_BYTES) for stream in self._streams)
-        tail = " ".join(f"{stdout[-2000:]} {stderr[-2000:]}".replace("---", "").split())[-MAX_MESSAGE_CHARACTERS:]
+        telling = (line for text in (stdout, stderr) for line in text[-20000:].splitlines() if not CHATTER.search(line))
+        tail = " ".join(" ".join(telling).split())[-MAX_MESSAGE_CHARACTERS:]
         if excessive:
             return Output(message="it printed more than 1 GiB")
         parsed, unreadable = _parse(self._command.parser, stdout, stderr)

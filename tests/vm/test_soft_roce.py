@@ -5,7 +5,7 @@ import pytest
 from tests.vm.guest import cluster
 
 # Emulated CPUs move a few hundred Mb/s at best, and unevenly.
-OPTIONS = {"layers": "fabric", "write_min_gbit_s": 0.015, "timeout_seconds": 60}
+OPTIONS = {"layers": "fabric", "write_min_gbit_s": 0.015, "seconds": 3}
 
 
 @pytest.fixture(scope="module")

@@ -13,11 +13,11 @@ from .fleet import Fleet, Host
 from .flows import FlowTest
 from .limits import Hardware
 
-QUEUE_PAIRS = 4
-MESSAGE_BYTES = 2**20
+HARDWARE_WRITES = ("-s", "1048576", "-q", "4")
 LATENCY_BYTES, LATENCY_ITERATIONS = 8, 10000
-# A software device is a thousand times slower, and would not finish in time.
-SOFTWARE_MESSAGE_BYTES, SOFTWARE_ITERATIONS = 2**16, 200
+# A software device is a thousand times slower. It would not finish in time, and fails when it sends again too soon.
+SOFTWARE_WRITES = ("-s", "65536", "-q", "1", "-t", "8", "-u", "18")
+SOFTWARE_ITERATIONS = 200
 # One iperf3 process fills about this much.
 GBIT_S_PER_PROCESS = 12.5
 MAX_PROCESSES = 16
@@ -27,15 +27,20 @@ IMPOSSIBLE_SHARE = 1.25
 Extra = Callable[[Part], tuple[list[str], dict[str, str]]]
 
 
-def message_bytes(host: Host, part: Part) -> int:
-    return MESSAGE_BYTES if host.ports[str(part.device)].pci else SOFTWARE_MESSAGE_BYTES
+def write_context(host: Host, part: Part) -> dict[str, int]:
+    _, size, _, queue_pairs, *_ = HARDWARE_WRITES if host.ports[str(part.device)].pci else SOFTWARE_WRITES
+    return {"size_bytes": int(size), "queue_pairs": int(queue_pairs)}
 
 
 def write_bandwidth(fleet: Fleet, hardware: Hardware, name: str, extra: Extra | None = None) -> FlowTest:
     def jobs(source: Part, target: Part) -> list[Job]:
-        size = min(message_bytes(fleet.hosts[part.host], part) for part in (source, target))
-        depth = [] if size == MESSAGE_BYTES else ["-t", "8"]
-        shared = ["-s", str(size), "-q", str(QUEUE_PAIRS), *depth, "-D", str(fleet.options.seconds), "--report_gbits"]
+        in_hardware = all(fleet.hosts[part.host].ports[str(part.device)].pci for part in (source, target))
+        shared = [
+            *(HARDWARE_WRITES if in_hardware else SOFTWARE_WRITES),
+            "-D",
+            str(fleet.options.seconds),
+            "--report_gbits",
+        ]
         return [_perftest_job(fleet, "ib_write_bw", source, target, shared, extra)]
 
     def figure(source: Part, tables: list[Any]) -> tuple[float, dict[str, Any]]:

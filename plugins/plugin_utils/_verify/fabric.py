@@ -93,8 +93,7 @@ def _way_to_memory(port: RdmaPort) -> str:
 
 def bandwidth_wording(session: Session, test: flows.FlowTest, memory: str) -> Wording:
     def context(part: Part) -> dict[str, object]:
-        size = benchmarks.message_bytes(session.fleet.hosts[part.host], part)
-        return {"memory": memory, "size_bytes": size, "queue_pairs": benchmarks.QUEUE_PAIRS}
+        return {"memory": memory, **benchmarks.write_context(session.fleet.hosts[part.host], part)}
 
     remedy = "Check its cable, switch port and PCIe link. On InfiniBand, ibdiagnet shows the link's errors."
     commands = flows.reproduction(session, test)

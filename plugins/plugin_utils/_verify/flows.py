@@ -80,7 +80,10 @@ def _reading(test: FlowTest, source: Part, target: Part, outcomes: Sequence[tupl
         value, details = test.figure(source, [result.client.parsed for _, result in outcomes if result.client])
     except ValueError as error:
         return Reading(source, target, error=str(error))
-    return Reading(source, target, value, details=details)
+    # Over a dead path, a test of a set duration prints zero and exits 0.
+    return (
+        Reading(source, target, value, details=details) if value else Reading(source, target, error="no data arrived")
+    )
 
 
 def _fault(job: Job, result: JobResult, source: Part, target: Part) -> tuple[str, Part | None] | None:

@@ -160,6 +160,11 @@ def test_latency_warns_over_the_default_and_fails_over_the_users_limit():
     assert world.verify(make_fleet(5, latency_max_us=8)).findings("warn") == []
 
 
+def test_a_path_that_carries_nothing_fails_though_perftest_does_not():
+    (finding,) = World(ports={port(2): 0}).verify(make_fleet(4)).findings("fail")
+    assert (finding["host"], "no data arrived" in finding["summary"]) == ("gpu02", True)
+
+
 def test_a_figure_that_the_port_cannot_carry_fails():
     assert "did not cross the link" in World(healthy=780).verify(make_fleet(3)).findings("fail")[0]["summary"]
 
