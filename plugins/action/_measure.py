@@ -8,7 +8,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..plugin_utils._findings import Finding
-from ..plugin_utils._records import load
+from ..plugin_utils._records import collect_garbage_rarely, load
 from ..plugin_utils._report_files import user_path, write_reports
 from ..plugin_utils._summary import for_terminal
 from ..plugin_utils._tune.options import TuneOptions
@@ -29,6 +29,7 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
+        collect_garbage_rarely()
         given, variables = self._task.args, task_vars or {}
         conductor, lost = str(given["conductor"]), dict(given["lost"])
         fleet = load_fleet(

@@ -13,7 +13,7 @@ from ..plugin_utils._inputs import as_positive
 from ..plugin_utils._plan import HostPlan, Plan, make_plan
 from ..plugin_utils._plan_options import PlanOptions, plan_options
 from ..plugin_utils._pyroute2 import find_pyroute2
-from ..plugin_utils._records import load
+from ..plugin_utils._records import collect_garbage_rarely, load
 
 REPORTED = (
     "interface",
@@ -44,6 +44,7 @@ def plan_scope(batch: Sequence[str], active: Sequence[str], in_play: Sequence[st
 
 def plan_cluster(scope: Mapping[str, Sequence[str]], hostvars: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """Either the next probes for each host, or each host's plan and outcome."""
+    collect_garbage_rarely()
     nodes, outcomes, lost = [], {}, list(scope["lost"])
     for host in scope["hosts"]:
         variables = hostvars[host]

@@ -55,7 +55,7 @@ def find_pci_devices(wanted: Callable[[str, str, str], bool], sys: Path = SYS) -
     return sorted((device for device in devices if device), key=lambda device: device.address)
 
 
-def shared_depth(first: PciDevice, second: PciDevice) -> int:
+def _shared_depth(first: PciDevice, second: PciDevice) -> int:
     """How many steps from the host bridge the two paths have in common."""
     depth = 0
     while depth < min(len(first.path), len(second.path)) and first.path[depth] == second.path[depth]:
@@ -64,7 +64,7 @@ def shared_depth(first: PciDevice, second: PciDevice) -> int:
 
 
 def distance(first: PciDevice, second: PciDevice) -> str:
-    depth = shared_depth(first, second)
+    depth = _shared_depth(first, second)
     if depth >= 2:
         # Below a switch's upstream port come one downstream port and the device.
         return "PIX" if max(len(first.path), len(second.path)) - depth <= 2 else "PXB"

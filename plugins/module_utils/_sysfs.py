@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from pathlib import Path
 
@@ -33,6 +34,7 @@ def read_integer(path: Path) -> int | None:
     return None if number is None else int(number)
 
 
+@functools.lru_cache(maxsize=2**15)
 def natural_order(name: str) -> str:
     """A sort key that puts mlx5_2 before mlx5_10."""
     return re.sub(r"\d+", lambda digits: digits.group().zfill(10), name)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..module_utils._acs import REDIRECT_BITS
 from ..module_utils._model import PciDevice
-from ..module_utils._pci import DISTANCES, distance, shared_depth
+from ..module_utils._pci import DISTANCES, distance
 from ..module_utils._pcie import PcieFacts
 from ..module_utils._pcie_survey import PcieSurvey
 from ._findings import Finding, listing
@@ -22,11 +23,9 @@ class PeerPaths:
     gpus: list[PciDevice]
     rails: list[PciDevice]
 
-    @property
-    def crossed(self) -> set[str]:
-        """Traffic turns at the lowest switch that two devices share, so the bridges above it do not matter."""
-        pairs = [*itertools.combinations(self.gpus, 2), *itertools.product(self.gpus, self.rails)]
-        return {step for pair in pairs for device in pair for step in device.path[shared_depth(*pair) : -1]}
+    @functools.cached_property
+    def crossed(self) -> frozenset[str]:
+        return _crossed(*(tuple(tuple(device.path) for device in devices) for devices in (self.gpus, self.rails)))
 
     @property
     def acs_bridges(self) -> dict[str, int]:
@@ -50,6 +49,13 @@ class PeerPaths:
         if types.intersection(TRANSLATING):
             return "translating"
         return "off" if not types else "passthrough" if types == {"identity"} else "unknown"
+
+
+@functools.lru_cache
+def _crossed(gpus: tuple[tuple[str, ...], ...], rails: tuple[tuple[str, ...], ...]) -> frozenset[str]:
+    """Traffic turns at the lowest switch that two devices share, so the bridges above it do not matter."""
+    pairs = [*itertools.combinations(gpus, 2), *itertools.product(gpus, rails)]
+    return frozenset(step for one, other in pairs for step in set(one[:-1]).symmetric_difference(other[:-1]))
 
 
 def peer_paths(survey: PcieSurvey, rails: Sequence[str] | None) -> PeerPaths:

@@ -128,4 +128,5 @@ def _counterpart(port: Port, others: Sequence[Port]) -> Port:
         apart = port.ip.number ^ other.ip.number if port.ip and other.ip else 0
         return _same_subnet(port, other), other.slot == port.slot, other.kind == port.kind, -apart
 
-    return max(others, key=likeness)
+    neighbours = [other for other in others if _same_subnet(port, other)]
+    return neighbours[0] if len(neighbours) == 1 else max(others, key=likeness)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from ..module_utils._addresses import rail_address
@@ -58,11 +59,11 @@ class Port:
     def trouble(self) -> str | None:
         return self.fault or self.isolation
 
-    @property
+    @cached_property
     def model(self) -> str:
         return f"{self.facts.pci.vendor_id}:{self.facts.pci.device_id}" if self.facts.pci else ""
 
-    @property
+    @cached_property
     def slot(self) -> Slot:
         """Equal for the ports in the same place on machines of one build, whatever they are called."""
         return self.facts.pci.address if self.facts.pci else self.facts.device, self.facts.port, self.model

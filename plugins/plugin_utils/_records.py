@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import gc
 import typing
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 Record = TypeVar("Record")
+
+
+def collect_garbage_rarely() -> None:
+    """With a large cluster's records in memory, the collector would take a third of the time."""
+    gc.set_threshold(1_000_000)
 
 
 def load(kind: type[Record], data: Mapping[str, Any]) -> Record:

@@ -25,7 +25,9 @@ def summary_lines(report: Mapping[str, Any], path: str) -> list[str]:
 
 def for_terminal(lines: Iterable[str]) -> list[str]:
     """Text from a node must not steer the terminal."""
-    return ["".join(each if each.isprintable() else " " for each in line) for line in lines]
+    return [
+        line if line.isprintable() else "".join(each if each.isprintable() else " " for each in line) for line in lines
+    ]
 
 
 def host_table(headings: Sequence[str], cells: Mapping[str, Sequence[Any]], urgent: Container[str]) -> Iterator[str]:

@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._records import collect_garbage_rarely
 from ansible_collections.gpufabric.nccl.plugins.plugin_utils._verify.outputs import report_files
 from tests import fleet_simulation, report_examples, simulation
 
@@ -57,6 +58,7 @@ def measured_apart(title, work, *arguments):
     """In a process of its own, so that the peak memory is this work's. It includes the simulated cluster."""
 
     def child():
+        collect_garbage_rarely()
         seconds = work(*arguments)
         print(
             f"{title}: {seconds:.1f} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB", flush=True

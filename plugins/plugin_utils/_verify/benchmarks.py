@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -43,17 +44,16 @@ def write_bandwidth(fleet: Fleet, hardware: Hardware, name: str, extra: Extra | 
         ]
         return [_perftest_job(fleet, "ib_write_bw", source, target, shared, extra)]
 
+    @functools.cache
+    def true_rate(part: Part) -> float | None:
+        """EFA, bonds and software devices can beat the rate that they state."""
+        host = fleet.hosts[part.host]
+        rail, pci = host.rails_by_name[str(part.device)], host.ports[str(part.device)].pci
+        return max(hardware.rate(host, rail), rail.rate_gbit_s) if pci and not is_efa(pci) and not rail.bond else None
+
     def figure(source: Part, tables: list[Any]) -> tuple[float, dict[str, Any]]:
-        host, value = fleet.hosts[source.host], _cell(tables, "average_gbit_s")
-        rail = next(rail for rail in host.rails if rail.name == source.device)
-        pci, rate = host.ports[rail.name].pci, hardware.rate(host, rail)
-        if (
-            pci
-            and rate
-            and not is_efa(pci)
-            and not rail.bond
-            and value > IMPOSSIBLE_SHARE * max(rate, rail.rate_gbit_s)
-        ):
+        value, rate = _cell(tables, "average_gbit_s"), true_rate(source)
+        if rate and value > IMPOSSIBLE_SHARE * rate:
             raise ValueError(
                 f"{value:g} Gb/s is more than a {rate:g} Gb/s port can carry, so it did not cross the link"
             )
@@ -104,19 +104,22 @@ def _perftest_job(fleet: Fleet, tool: str, source: Part, target: Part, shared: l
     address = fleet.hosts[target.host].socket.address
     # A first CUDA call can take many seconds.
     seconds = fleet.options.timeout_seconds * (2 if extra else 1)
+    shared = [*shared, "--ipv6-addr"] if ":" in address else shared
 
     def command(part: Part, tail: list[str], deadline: float, parser: str | None) -> Command:
-        host = fleet.hosts[part.host]
-        port = host.ports[str(part.device)]
-        gid = next(rail.gid_index for rail in host.rails if rail.name == part.device)
+        own, cpus = _port_arguments(fleet.hosts[part.host], str(part.device))
         more, environment = extra(part) if extra else ([], {})
-        arguments = ["-d", port.device, "-i", str(port.port), "-p", PORT, "-F", *shared, *more]
-        arguments += [] if gid is None else ["-x", str(gid)]
-        arguments += ["-c", "SRD"] * is_efa(port.pci) + ["--ipv6-addr"] * (":" in address)
-        cpus = _cpus(host, port.pci.address if port.pci else None)
-        return Command(host.name, tool, arguments + tail, deadline, parser, cpus, environment)
+        return Command(part.host, tool, [*own, *shared, *more, *tail], deadline, parser, cpus, environment)
 
     return Job(command(source, [address], seconds, "perftest"), command(target, [], 2 * seconds, None))
+
+
+@functools.lru_cache(maxsize=2**16)
+def _port_arguments(host: Host, name: str) -> tuple[list[str], str | None]:
+    """And the CPUs that are nearest to the port."""
+    port, gid = host.ports[name], host.rails_by_name[name].gid_index
+    arguments = ["-d", port.device, "-i", str(port.port), "-p", PORT, "-F"] + ["-c", "SRD"] * is_efa(port.pci)
+    return arguments + ([] if gid is None else ["-x", str(gid)]), _cpus(host, port.pci.address if port.pci else None)
 
 
 def _cpus(host: Host, pci_address: str | None) -> str | None:

@@ -75,6 +75,10 @@ class Evidence:
         self._parts, self.is_gone = parts, is_gone
         self.sign = 1 if higher_is_better else -1
         self._trials: dict[Part, list[Trial]] = {part: [] for part in parts}
+        self._every: list[Trial] = []
+        self._best = dict.fromkeys(parts, -math.inf)
+        self._errors: dict[Part, Trial] = {}
+        self._retested: set[Part] = set()
         # Set once something that failed among other traffic has passed alone. Only lone retests count from then on.
         self.load_slows_parts = self.load_slows_paths = False
 
@@ -86,15 +90,21 @@ class Evidence:
         for own in filter(None, readings):
             worst = min(own, key=self._score)
             trial = Trial(worst, self._score(worst), retest, alone)
+            self._every.append(trial)
             for part in trial.pair:
                 self._trials[part].append(trial)
+                self._best[part] = max(self._best[part], trial.score)
+            if retest:
+                self._retested.update(trial.pair)
+            if worst.culprit:
+                self._errors.setdefault(worst.culprit, trial)
 
     def trials(self, part: Part) -> list[Trial]:
         """Without the failures that are plainly the partner's."""
         return [
             trial
             for trial in self._trials[part]
-            if trial.worst.culprit in (None, part) and (self.passes(trial) or not self.is_gone(trial.partner(part)))
+            if trial.worst.culprit in (None, part) and (not self.is_gone(trial.partner(part)) or self.passes(trial))
         ]
 
     def bar(self, part: Part) -> float:
@@ -105,7 +115,7 @@ class Evidence:
         return trial.score >= min(self.bar(trial.worst.source), self.bar(trial.worst.target))
 
     def best(self, part: Part) -> float:
-        return max((trial.score for trial in self._trials[part]), default=-math.inf)
+        return self._best[part]
 
     def best_pair(self, part: Part) -> Pair | None:
         living = [trial for trial in self._trials[part] if not self.is_gone(trial.partner(part))]
@@ -121,10 +131,10 @@ class Evidence:
         return any(len(each) > 1 for each in steady) or (len(steady) > 1 and unbroken)
 
     def is_proven(self, part: Part) -> bool:
-        return self.best(part) >= self.bar(part)
+        return self._best[part] >= self.bar(part)
 
     def own_error(self, part: Part) -> Trial | None:
-        return next((trial for trial in self._trials[part] if trial.worst.culprit is part), None)
+        return self._errors.get(part)
 
     def lag_lines(self) -> dict[Part, float]:
         """The score under which a part is slower than its like."""
@@ -141,20 +151,23 @@ class Evidence:
     def votes(self, part: Part, witness: Callable[[Part], bool]) -> list[Trial]:
         """For each sound partner, the median of the part's retests with it."""
         by_partner = defaultdict(list)
-        for trial in self.trials(part):
+        for trial in self.trials(part) if part in self._retested else ():
             if trial.retest and (trial.alone or not self.load_slows_parts) and witness(trial.partner(part)):
                 by_partner[trial.partner(part)].append(trial)
         return [median_trial(trials) for trials in by_partner.values()]
 
     def failed_pairs(self, spared: Callable[[Part], bool]) -> dict[frozenset[Part], list[Trial]]:
         """All trials of each pair that failed at least once, where both of its ends are spared."""
-        pairs: dict[frozenset[Part], list[Trial]] = defaultdict(list)
-        for part in self.parts:
-            for trial in self._trials[part]:
-                if trial.worst.source is part and not trial.worst.culprit:
-                    pairs[frozenset(trial.pair)].append(trial)
-        failed = {pair: trials for pair, trials in pairs.items() if not all(map(self.passes, trials))}
-        return {pair: trials for pair, trials in failed.items() if all(spared(p) and not self.is_gone(p) for p in pair)}
+        pairs = {
+            frozenset(trial.pair): trial.pair
+            for trial in self._every
+            if not self.passes(trial) and not trial.worst.culprit
+        }
+        return {
+            key: [trial for trial in self._trials[one] if trial.partner(one) is other and not trial.worst.culprit]
+            for key, (one, other) in pairs.items()
+            if all(spared(part) and not self.is_gone(part) for part in key)
+        }
 
     def path_retests(self, trials: Sequence[Trial]) -> list[Trial]:
         doubted = self.load_slows_parts or self.load_slows_paths

@@ -24,6 +24,7 @@ from .session import Session
 LAYER = "fabric"
 # To start and stop a tool, and to call the conductor.
 OVERHEAD_SECONDS = 2
+SAMPLE_HOSTS = 16
 PATH_REMEDY = "Check the switches and links between them; on InfiniBand, run ibdiagnet and ibtracert."
 FLEET_REMEDY = (
     "Look for what the hosts share: switches, MTU, firmware, PCIe settings, the IOMMU. On InfiniBand, run ibdiagnet."
@@ -43,6 +44,8 @@ def needs(fleet: Fleet, host: Host) -> list[str] | str:
 
 def expected_seconds(session: Session, hosts: Sequence[Host]) -> float:
     rdma = session.fleet.uses_rdma
+    # The number of turns does not grow with the cluster.
+    hosts = hosts if session.options.all_pairs or len(hosts) < SAMPLE_HOSTS else hosts[: SAMPLE_HOSTS + len(hosts) % 2]
     parts = rail_parts(hosts, lambda *_: (None, "")) if rdma else [Part(host.name, None) for host in hosts]
     turns = sum(len(take_turns(pairs)) for pairs in first_rounds(parts, session.options.all_pairs))
     return turns * 2 * (session.options.seconds + OVERHEAD_SECONDS * (1 + rdma))
@@ -129,10 +132,10 @@ def _verify_sockets(session: Session, parts: list[Part], hardware: Hardware) -> 
 def _verify_rails(session: Session, parts: list[Part], hardware: Hardware) -> None:
     fleet = session.fleet
     bandwidth, latency = benchmarks.write_bandwidth(fleet, hardware, "write_bandwidth"), benchmarks.write_latency(fleet)
-    rails = {(host.name, rail.name): (host, rail) for host in fleet.hosts.values() for rail in host.rails}
     twins = {part: replace(part) for part in parts}
     for twin in twins.values():
-        twin.limit, twin.basis = latency_limit(*rails[twin.host, str(twin.device)])
+        host = fleet.hosts[twin.host]
+        twin.limit, twin.basis = latency_limit(host, host.rails_by_name[str(twin.device)])
     settled: set[Part] = set()
     speeds = Evidence(parts, lambda part: session.is_absent(part.host))
     delays = Evidence(list(twins.values()), lambda twin: twin in settled or session.is_absent(twin.host), False)

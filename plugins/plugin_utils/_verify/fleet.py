@@ -56,7 +56,7 @@ class Host:
     def tools(self) -> dict[str, Tool]:
         return self.toolbox.tools
 
-    @property
+    @cached_property
     def short_name(self) -> str:
         """As NCCL and Slurm call it."""
         return self.seen.hostname.partition(".")[0]
@@ -72,6 +72,10 @@ class Host:
     @property
     def gpu_model(self) -> str | None:
         return self.gpu.gpus[0].pci.device_id if self.gpu.gpus else None
+
+    @cached_property
+    def rails_by_name(self) -> dict[str, Rail]:
+        return {rail.name: rail for rail in self.rails}
 
     @cached_property
     def ports(self) -> dict[str, RdmaPort]:

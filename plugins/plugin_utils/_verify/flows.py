@@ -55,7 +55,7 @@ def reproduction(session: Session, test: FlowTest) -> Callable[[Trial], list[str
 
 def _one_way(session: Session, test: FlowTest, pairs: Sequence[Pair], retest: bool) -> list[Reading]:
     def present(pair: Pair) -> bool:
-        return not any(session.is_absent(part.host) for part in pair)
+        return not (session.is_absent(pair[0].host) or session.is_absent(pair[1].host))
 
     planned = {pair: test.jobs(*pair) for pair in filter(present, pairs)}
     results = iter(session.run([job for jobs in planned.values() for job in jobs]))

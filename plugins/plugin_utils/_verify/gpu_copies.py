@@ -77,7 +77,13 @@ def judge_copies(session: Session, measured: Sequence[Copies], links: GpuLinks, 
             _judge_host_copy(
                 session, copies, index, value, _host_limit(host, index, hardware) or peers[host.gpu_model, "host"]
             )
-        limits = {pair: _pair_limit(host, pair, links) or peers[_kind(host, pair, links)] for pair in copies.with_peer}
+        by_links = {
+            count: _pair_limit(host, count, links)
+            for count in {links.pair_links(host, pair) for pair in copies.with_peer}
+        }
+        limits = {
+            pair: by_links[links.pair_links(host, pair)] or peers[_kind(host, pair, links)] for pair in copies.with_peer
+        }
         # A pair that has NVLink, or a limit from the user, must have peer access too.
         judged = {
             pair: value or 0.0
@@ -106,10 +112,9 @@ def _host_limit(host: Host, index: int, hardware: Hardware) -> Limit | None:
     )
 
 
-def _pair_limit(host: Host, pair: Cell, links: GpuLinks) -> Limit | None:
+def _pair_limit(host: Host, count: int, links: GpuLinks) -> Limit | None:
     if host.options.peer_copy_min_gbyte_s:
         return host.options.peer_copy_min_gbyte_s, set_by_user("peer_copy_min_gbyte_s")
-    count = links.pair_links(host, pair)
     nominal = links.gbyte_s(host, count)
     return (round(NVLINK_SHARE * nominal, 1), f"70 % of the {nominal:g} GB/s of {count} NVLinks") if nominal else None
 

@@ -62,8 +62,10 @@ class _Inquiry:
 
     def scout(self) -> None:
         """Where most of a lane has failed there are too few partners to trust. It may be the load, or bad luck."""
-        evidence = self._evidence
-        failed = [trial for lane in self._starved() for part in lane for trial in self._open_failures(part)]
+        evidence, starved = self._evidence, self._starved()
+        if not starved:
+            return
+        failed = [trial for lane in starved for part in lane for trial in self._open_failures(part)]
         for trial in dict.fromkeys(each.pair for each in failed[:1] + failed[-1:]):
             if self._passes_alone(trial):
                 evidence.load_slows_parts = True
@@ -71,9 +73,7 @@ class _Inquiry:
                 self._run([], [pair for parts in waiting for pair in zip(parts[::2], parts[1::2])], QUIET_ROUNDS)
                 return
         # In a small cluster everyone can meet everyone, unless each round costs a deadline.
-        small = all(len(lane) <= SMALL_LANE for lane in self._starved()) and not all(
-            each.worst.error for each in failed
-        )
+        small = all(len(lane) <= SMALL_LANE for lane in starved) and not all(each.worst.error for each in failed)
         for _ in range(SMALL_LANE - 1 if small else SCOUTING_ROUNDS):
             barren = [lane for lane in self._starved() if not any(map(evidence.is_proven, lane))]
             for pairs in side_by_side([self._strangers(lane)] for lane in barren):
@@ -133,6 +133,8 @@ class _Inquiry:
 
     def _run(self, parts: Sequence[Part], pairs: Sequence[Pair], rounds: int, lone_rounds: int = LONE_ROUNDS) -> None:
         count = len(parts) + len(pairs)
+        if not count:
+            return
         timetable, witnesses = Timetable(count if count <= lone_rounds else rounds), self._witnesses()
         for first, second in pairs:
             timetable.book(first, [second])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,9 +19,12 @@ from .session import Session
 def note_placement(session: Session, group: Sequence[Host], job: NcclJob) -> None:
     """The last run's record stands. The findings come from a host's first."""
     processes = {process.rank: process for process in job.processes}
+    by_host = defaultdict(list)
+    for rank in job.runs[0].devices:
+        by_host[rank.host].append(rank)
     for host in group:
         log = job.log.hosts.get(host.short_name)
-        ranks = [rank for rank in job.runs[0].devices if rank.host == host.short_name]
+        ranks = by_host[host.short_name]
         rows = [_row(host, rank, processes.get(rank.rank), log.ports if log else []) for rank in ranks]
         details = session.ledger.details[host.name]
         if "placement" not in details:

@@ -31,7 +31,8 @@ def rule(evidence: Evidence) -> Rulings:
     rulings, parts = Rulings(), evidence.parts
     sound = {part for part in parts if evidence.is_proven(part) and not evidence.own_error(part)}
     # The clearest cases go first, so that a faulty part cannot speak against its partners.
-    for part in sorted(parts, key=lambda part: (part in sound, -_failures(evidence, part))):
+    accused = [part for part in parts if part not in sound or evidence.votes(part, sound.__contains__)]
+    for part in sorted(accused, key=lambda part: (part in sound, -_failures(evidence, part))):
         if error := evidence.own_error(part):
             rulings.faulty[part] = [error]
         elif (votes := evidence.votes(part, sound.__contains__)) and _convicts(evidence, part, votes):
