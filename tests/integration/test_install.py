@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -60,6 +61,8 @@ def test_the_installed_playbooks_run_by_name(start_lab, source, tmp_path, way):
         "requirements.txt",
         "roles",
     }
+    introspect = [sys.executable, "-m", "ansible_builder", "introspect", installed]
+    assert "pyroute2>=" in subprocess.run(introspect, check=True, capture_output=True, text=True).stdout
 
     lab = start_lab("every_role")
     provisioned = lab.installed("gpufabric.nccl.provision_gpu_nodes", installed)
