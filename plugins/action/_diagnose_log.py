@@ -11,7 +11,7 @@ from ..plugin_utils._diagnosis import diagnose_path, diagnosis_lines
 
 
 class ActionModule(ActionBase):
-    """Takes `path`, and the `report_directory` that the summary points to. Gives `report` and `summary`."""
+    """Gives `report` and `summary`."""
 
     _requires_connection = False
 

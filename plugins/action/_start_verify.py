@@ -16,8 +16,6 @@ from ..plugin_utils._verify.report import stopped_report
 
 
 class ActionModule(ActionBase):
-    """Takes `directory` and `baseline`."""
-
     _requires_connection = False
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:

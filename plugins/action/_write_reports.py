@@ -10,8 +10,6 @@ from ..plugin_utils._report_files import user_path, write_reports
 
 
 class ActionModule(ActionBase):
-    """Takes `directory` and `files`, a mapping from a relative path to text, to data for JSON, or to null for none."""
-
     _requires_connection = False
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:

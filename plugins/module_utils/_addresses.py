@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 
 from ._model import Address, Interface, NetworkFacts, RdmaPort
 
 # Kubernetes can put thousands of service addresses on one interface.
 MAX_SHADOWED_ADDRESSES = 8
+# Parsing is slow, and each of a node's addresses is asked about several times in a row.
+parsed_address = functools.lru_cache(maxsize=64)(ipaddress.ip_address)
 
 
 def reaches_beyond_link(address: Address) -> bool:
-    parsed = ipaddress.ip_address(address.address)
+    parsed = parsed_address(address.address)
     return not parsed.is_loopback and not (parsed.version == 6 and parsed.is_link_local)
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ipaddress
 from dataclasses import dataclass
 
 from ..module_utils._addresses import nccl_address, reaches_beyond_link, selectable_addresses
 from ..module_utils._model import Address, Interface
 from ._cluster import Cluster, Node
 from ._findings import listing
-from ._routing import ADDRESS_BITS, Prefix, prefix
+from ._routing import ADDRESS_BITS, Prefix, number_and_subnet, prefix
 
 TUNNEL_KINDS = frozenset(
     "bareudp erspan geneve gre gretap ip6erspan ip6gre ip6gretap ip6tnl ipip ovpn ovpn-dco ppp sit tun vti vti6 "
@@ -24,7 +23,6 @@ class Candidate:
     address: str
     number: int
     subnet: Prefix
-    subnet_text: str
     speed_gbit_s: float | None
     mtu: int
     pci_address: str | None
@@ -113,8 +111,7 @@ def _why_unusable(node: Node, interface: Interface, address: Address, cluster: C
 
 
 def _candidate(node: Node, interface: Interface, address: Address) -> Candidate:
-    subnet = ipaddress.ip_interface(f"{address.address}/{address.prefix_length}")
-    number = int(subnet.ip)
+    number, subnet = number_and_subnet(address)
     routed = [
         each
         for each in node.routing.prefixes_via(interface.name, address.family)
@@ -128,8 +125,7 @@ def _candidate(node: Node, interface: Interface, address: Address) -> Candidate:
         interface=interface.name,
         address=address.address,
         number=number,
-        subnet=prefix(str(subnet.network)),
-        subnet_text=str(subnet.network),
+        subnet=subnet,
         speed_gbit_s=speed_of(node, interface.name),
         mtu=interface.mtu,
         pci_address=interface.pci.address if interface.pci else None,

@@ -29,6 +29,11 @@ class Node:
         return Routing(self.survey.network)
 
     @cached_property
+    def default_route_carriers(self) -> set[str]:
+        routed = filter(self.routing.has_default_route, self.interfaces)
+        return {each.name for name in routed for each in self.carriers(name)}
+
+    @cached_property
     def _results(self) -> dict[tuple[str, str | None], ProbeResult]:
         return {(result.address, result.source_address): result for result in self.probed}
 
@@ -83,10 +88,9 @@ class ProbeRequests:
             self._wanted[source.name][Probe(address, listener.ports[address], listener.token)] = None
 
     def rail(self, source: Node, source_address: str, netdev: str, target: Node, address: str) -> None:
-        if source.result(address, source_address) is None:
-            listener = target.survey.listener
-            probe = Probe(address, listener.rail_ports[address], listener.token, source_address, netdev)
-            self._wanted[source.name][probe] = None
+        listener = target.survey.listener
+        probe = Probe(address, listener.rail_ports[address], listener.token, source_address, netdev)
+        self._wanted[source.name][probe] = None
 
     def by_host(self) -> dict[str, list[Probe]]:
         return {host: list(probes) for host, probes in self._wanted.items()}

@@ -35,7 +35,7 @@ class Network:
     @cached_property
     def label(self) -> str:
         others = len({member.subnet for member in self.ring}) - 1
-        return f"{self.interface} ({self.ring[0].subnet_text}{f' and {others} more' if others else ''})"
+        return f"{self.interface} ({self.ring[0].subnet.text}{f' and {others} more' if others else ''})"
 
     @cached_property
     def speed_gbit_s(self) -> float:

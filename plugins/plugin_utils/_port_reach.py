@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ._cluster import Cluster, ProbeRequests
 from ._ports import Port
+from ._routing import Prefix
 from ._schedule import peers_at, screen_steps, spread_steps
 
 SECOND_TRY_PEERS = 16
@@ -25,6 +26,11 @@ class PortReach:
         self._dialable = {host: own for host, own in dialable.items() if own}
         self._ring = list(self._dialable)
         self._index = {host: index for index, host in enumerate(self._ring)}
+        self._screened = {host: self._peers(host, screen_steps(len(self._ring))) for host in self._ring}
+        self._by_subnet: dict[tuple[str, Prefix], list[Port]] = defaultdict(list)
+        for port in self._everyone:
+            if port.ip and not port.fault:
+                self._by_subnet[port.node.name, port.ip.subnet].append(port)
         self._alone = len(cluster.nodes) == 1
         self._answered = {
             address
@@ -64,7 +70,7 @@ class PortReach:
     def broken_paths(self, rails: Mapping[str, list[Port]]) -> Iterator[tuple[Port, Port]]:
         """Counterparts that both work, yet do not reach each other."""
         for port, peer_rails in self._rail_peers(rails):
-            twin = _counterpart(port, self._dialable[peer_rails[0].node.name])
+            twin = self._counterpart_on(peer_rails[0].node.name, port)
             if twin in peer_rails and _are_twins(port, twin) and self._dial(port, twin) is False:
                 outcomes = [self._dial(port, other) for other in peer_rails]
                 if all(outcome is False for outcome in outcomes):
@@ -84,11 +90,15 @@ class PortReach:
     ) -> Iterator[tuple[Port, list[Port]]]:
         working = {host: [port for port in rails[host] if port.ip and not port.trouble] for host in self._ring}
         for host, own in working.items():
-            for peer in self._peers(host, screen_steps(len(self._ring)))[:peers]:
+            for peer in self._screened[host][:peers]:
                 yield from ((port, working[peer]) for port in own if working[peer])
 
     def _peers(self, host: str, steps: Sequence[int]) -> list[str]:
         return peers_at(self._ring, self._index[host], steps)
+
+    def _counterpart_on(self, peer: str, port: Port) -> Port:
+        neighbours = self._by_subnet.get((peer, port.ip.subnet)) if port.ip else None
+        return _counterpart(port, neighbours or self._dialable[peer])
 
     def _peers_ports_are_dead(self, port: Port) -> bool:
         alike = [each for each in self._everyone if each.node is not port.node and each.kind[:2] == port.kind[:2]]
@@ -97,12 +107,12 @@ class PortReach:
     def _is_silent(self, port: Port) -> bool:
         """True only when every probe that could clear the port has been sent and has failed."""
         size, host = len(self._ring), port.node.name
-        near = self._peers(host, screen_steps(size))
-        first = [self._dial(port, _counterpart(port, self._dialable[peer])) for peer in near]
+        near = self._screened[host]
+        first = [self._dial(port, self._counterpart_on(peer, port)) for peer in near]
         if None in first or (port.ip and port.ip.address in self._answered):
             return False
         wider = self._peers(host, spread_steps(size, SECOND_TRY_PEERS))
-        targets = [_counterpart(port, self._dialable[peer]) for peer in wider]
+        targets = [self._counterpart_on(peer, port) for peer in wider]
         targets += [other for peer in near[:EVERY_RAIL_PEERS] for other in self._dialable[peer]]
         return None not in [self._dial(port, target) for target in targets]
 
@@ -110,9 +120,10 @@ class PortReach:
         """The probe's outcome. None when it has yet to be sent, and it is then requested."""
         if not (source.ip and target.ip and source.ip.subnet.family == target.ip.subnet.family):
             return False
+        if result := source.node.result(target.ip.address, source.ip.address):
+            return result.error is None
         self._requests.rail(source.node, source.ip.address, source.ip.netdev, target.node, target.ip.address)
-        result = source.node.result(target.ip.address, source.ip.address)
-        return None if result is None else result.error is None
+        return None
 
 
 def _same_subnet(first: Port, second: Port) -> bool:
@@ -128,5 +139,4 @@ def _counterpart(port: Port, others: Sequence[Port]) -> Port:
         apart = port.ip.number ^ other.ip.number if port.ip and other.ip else 0
         return _same_subnet(port, other), other.slot == port.slot, other.kind == port.kind, -apart
 
-    neighbours = [other for other in others if _same_subnet(port, other)]
-    return neighbours[0] if len(neighbours) == 1 else max(others, key=likeness)
+    return others[0] if len(others) == 1 else max(others, key=likeness)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from ..module_utils._model import RdmaPort
 from ..module_utils._pci import distance
 from ..module_utils._rdma import is_efa
 from ._cluster import Node
-from ._routing import Prefix, prefix
+from ._routing import Prefix, number_and_subnet
 
 LINK_LAYERS = {"InfiniBand": "ib", "Ethernet": "roce"}
 # As NCCL sees it: under a GPU's PCIe switch, on its NUMA node, or across the CPUs.
@@ -130,21 +129,14 @@ def _port(node: Node, facts: RdmaPort, transport: str) -> Port:
     ip, rate = None, facts.rate_gbit_s or 0.0
     if held := rail_address(facts, node.survey.network):
         interface, address = held
-        subnet = prefix(f"{address.address}/{address.prefix_length}")
-        number = int(ipaddress.ip_address(address.address))
-        ip = RailAddress(address.address, number, subnet, interface.name, interface.mtu)
+        ip = RailAddress(address.address, *number_and_subnet(address), interface.name, interface.mtu)
         # A bonded device reports one member's rate.
         bonds = [each.speed_gbit_s for each in node.carriers(interface.name) if each.kind == "bond"]
         rate = max([rate, *filter(None, bonds)])
     gpus = node.survey.gpu.gpus
     nearness = min((NEARNESS[distance(gpu.pci, facts.pci)] for gpu in gpus if facts.pci), default=UNKNOWN_NEARNESS)
-    front_end = transport == "roce" and _carries_default_route(node, ip.netdev if ip else facts.netdev)
+    front_end = transport == "roce" and (ip.netdev if ip else facts.netdev) in node.default_route_carriers
     return Port(node, facts, Kind(transport, nearness, rate, front_end), ip, _fault(node, facts, transport, ip))
-
-
-def _carries_default_route(node: Node, netdev: str | None) -> bool:
-    routed = (name for name in node.interfaces if node.routing.has_default_route(name))
-    return any(each.name == netdev for name in routed for each in node.carriers(name))
 
 
 def _fault(node: Node, port: RdmaPort, transport: str, ip: RailAddress | None) -> str | None:

@@ -10,7 +10,8 @@ import ipaddress
 from collections import defaultdict
 from typing import NamedTuple
 
-from ..module_utils._model import NetworkFacts, Route, Rule
+from ..module_utils._addresses import parsed_address
+from ..module_utils._model import Address, NetworkFacts, Route, Rule
 
 MAIN_TABLE = 254
 ADDRESS_BITS = {"ipv4": 32, "ipv6": 128}
@@ -25,12 +26,23 @@ class Prefix(NamedTuple):
     def holds(self, number: int) -> bool:
         return self.first <= number <= self.last
 
+    @property
+    def text(self) -> str:
+        kind = ipaddress.IPv4Address if self.family == "ipv4" else ipaddress.IPv6Address
+        return f"{kind(self.first)}/{self.length}"
+
 
 @functools.lru_cache(maxsize=2**16)
 def prefix(text: str) -> Prefix:
     network = ipaddress.ip_network(text, strict=False)
     first = int(network.network_address)
     return Prefix(f"ipv{network.version}", network.prefixlen, first, first + network.num_addresses - 1)
+
+
+def number_and_subnet(address: Address) -> tuple[int, Prefix]:
+    number = int(parsed_address(address.address))
+    host_part = (1 << ADDRESS_BITS[address.family] - address.prefix_length) - 1
+    return number, Prefix(address.family, address.prefix_length, number & ~host_part, number | host_part)
 
 
 class Routing:

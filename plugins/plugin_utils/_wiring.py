@@ -68,7 +68,7 @@ def describe_wiring(choice: RailChoice, sockets: SocketChoice) -> dict[str, Wiri
                 link.interface,
                 link.address,
                 link.family,
-                link.subnet_text,
+                link.subnet.text,
                 link.speed_gbit_s,
                 link.mtu,
                 link.pci_address,

@@ -107,7 +107,9 @@ def test_ansible_doc_shows_every_plugin_and_every_variable(tmp_path):
         assert [
             bool(each["doc"]["description"] and each["examples"] and each["return"]) for each in shown.values()
         ] == [True] * len(SURFACE[f"{kind}s"])
-    assert len(docs("module", [path.stem for path in REPOSITORY.glob("plugins/modules/_*.py")])) > 5
+        listed = json.loads(ansible("ansible-doc", "--json", "--list", "-t", kind, "gpufabric.nccl", folder=tmp_path))
+        assert len(listed) > len(shown)
+        assert "UNDOCUMENTED" not in listed.values()
     shown = docs("role", SURFACE["roles"])
     for role, names in SURFACE["roles"].items():
         options = shown[f"gpufabric.nccl.{role}"]["entry_points"]["main"]["options"]
