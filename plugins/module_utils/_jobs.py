@@ -13,7 +13,8 @@ GRACE_SECONDS = 3
 LOCK_WAIT_SECONDS = 40
 
 
-@dataclass(frozen=True)
+# A large run makes these two by the hundred thousand, and frozen ones take three times as long.
+@dataclass
 class Command:
     host: str
     # A tool that the agent was given at its start, or one of its own questions.
@@ -26,7 +27,7 @@ class Command:
     user: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
     client: Command
     # Started first, and listening before any client of the turn starts.

@@ -22,16 +22,32 @@ def load(kind: type[Record], data: Mapping[str, Any]) -> Record:
     return record
 
 
+def _as_it_is(value: Any) -> Any:
+    return value
+
+
 @functools.cache
 def _converter(kind: Any) -> Callable[[Any], Any]:
-    inner = [_converter(each) for each in typing.get_args(kind) if each is not type(None)]
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        fields = {name: _converter(hint) for name, hint in typing.get_type_hints(kind).items()}
-        return lambda data: kind(**{name: fields[name](value) for name, value in data.items() if name in fields})
+        return _record_converter(kind)
+    inner = [_converter(each) for each in typing.get_args(kind) if each is not type(None)]
     if typing.get_origin(kind) is list:
-        return lambda data: [inner[0](item) for item in data]
+        return list if inner[0] is _as_it_is else lambda data: list(map(inner[0], data))
     if typing.get_origin(kind) is dict:
-        return lambda data: {inner[0](key): inner[1](value) for key, value in data.items()}
-    if inner:
+        return dict if inner[1] is _as_it_is else lambda data: {key: inner[1](value) for key, value in data.items()}
+    if inner and inner[0] is not _as_it_is:
         return lambda data: None if data is None else inner[0](data)
-    return lambda value: value
+    return _as_it_is
+
+
+def _record_converter(kind: type) -> Callable[[Any], Any]:
+    fields = {name: _converter(hint) for name, hint in typing.get_type_hints(kind).items()}
+    nested = {name: convert for name, convert in fields.items() if convert is not _as_it_is}
+
+    def convert(data: Mapping[str, Any]) -> Any:
+        values = {name: value for name, value in data.items() if name in fields}
+        for name in nested.keys() & values.keys():
+            values[name] = nested[name](values[name])
+        return kind(**values)
+
+    return convert

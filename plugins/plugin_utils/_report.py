@@ -59,7 +59,10 @@ def base_report(findings: Sequence[Finding], hosts: Mapping[str, Any]) -> dict[s
 
 
 def _plain(finding: Finding) -> dict[str, Any]:
-    return {key: value for key, value in vars(finding).items() if key != "advises" and (value or key not in OPTIONAL)}
+    plain = vars(finding).copy()
+    for key in ("advises", *(key for key in OPTIONAL if not plain[key])):
+        del plain[key]
+    return plain
 
 
 def _until_lost(outcomes: Sequence[Outcome]) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...module_utils._jobs import PORT, Command, Job
 from ...module_utils._rdma import is_efa
@@ -34,15 +34,8 @@ def write_context(host: Host, part: Part) -> dict[str, int]:
 
 
 def write_bandwidth(fleet: Fleet, hardware: Hardware, name: str, extra: Extra | None = None) -> FlowTest:
-    def jobs(source: Part, target: Part) -> list[Job]:
-        in_hardware = all(fleet.hosts[part.host].ports[str(part.device)].pci for part in (source, target))
-        shared = [
-            *(HARDWARE_WRITES if in_hardware else SOFTWARE_WRITES),
-            "-D",
-            str(fleet.options.seconds),
-            "--report_gbits",
-        ]
-        return [_perftest_job(fleet, "ib_write_bw", source, target, shared, extra)]
+    duration = ["-D", str(fleet.options.seconds), "--report_gbits"]
+    jobs = _perftest_jobs(fleet, "ib_write_bw", [*HARDWARE_WRITES, *duration], [*SOFTWARE_WRITES, *duration], extra)
 
     @functools.cache
     def true_rate(part: Part) -> float | None:
@@ -63,10 +56,8 @@ def write_bandwidth(fleet: Fleet, hardware: Hardware, name: str, extra: Extra | 
 
 
 def write_latency(fleet: Fleet) -> FlowTest:
-    def jobs(source: Part, target: Part) -> list[Job]:
-        in_hardware = all(fleet.hosts[part.host].ports[str(part.device)].pci for part in (source, target))
-        shared = ["-s", str(LATENCY_BYTES), "-n", str(LATENCY_ITERATIONS if in_hardware else SOFTWARE_ITERATIONS)]
-        return [_perftest_job(fleet, "ib_write_lat", source, target, shared, None)]
+    size = ["-s", str(LATENCY_BYTES), "-n"]
+    jobs = _perftest_jobs(fleet, "ib_write_lat", [*size, str(LATENCY_ITERATIONS)], [*size, str(SOFTWARE_ITERATIONS)])
 
     def figure(_source: Part, tables: list[Any]) -> tuple[float, dict[str, Any]]:
         return _cell(tables, "average_us"), {"p99_us": _cell(tables, "p99_us")}
@@ -100,26 +91,42 @@ def tcp_processes(host: Host, hardware: Hardware) -> int:
     return min(wanted, MAX_PROCESSES, host.seen.cpu_count)
 
 
-def _perftest_job(fleet: Fleet, tool: str, source: Part, target: Part, shared: list[str], extra: Extra | None) -> Job:
-    address = fleet.hosts[target.host].socket.address
+class _End(NamedTuple):
+    """What one port brings to each of its perftest runs."""
+
+    address: str
+    in_hardware: bool
+    arguments: list[str]
+    cpus: str | None
+    environment: dict[str, str]
+
+
+def _perftest_jobs(
+    fleet: Fleet, tool: str, in_hardware: list[str], in_software: list[str], extra: Extra | None = None
+) -> Callable[[Part, Part], list[Job]]:
     # A first CUDA call can take many seconds.
     seconds = fleet.options.timeout_seconds * (2 if extra else 1)
-    shared = [*shared, "--ipv6-addr"] if ":" in address else shared
+    end_of = functools.cache(lambda part: _end(fleet.hosts[part.host], part, extra))
 
-    def command(part: Part, tail: list[str], deadline: float, parser: str | None) -> Command:
-        own, cpus = _port_arguments(fleet.hosts[part.host], str(part.device))
-        more, environment = extra(part) if extra else ([], {})
-        return Command(part.host, tool, [*own, *shared, *more, *tail], deadline, parser, cpus, environment)
+    def jobs(source: Part, target: Part) -> list[Job]:
+        near, far = end_of(source), end_of(target)
+        shared = in_hardware if near.in_hardware and far.in_hardware else in_software
+        shared = [*shared, "--ipv6-addr"] if ":" in far.address else shared
+        sending, serving = [*near.arguments, *shared, far.address], far.arguments + shared
+        client = Command(source.host, tool, sending, seconds, "perftest", near.cpus, near.environment)
+        return [Job(client, Command(target.host, tool, serving, 2 * seconds, None, far.cpus, far.environment))]
 
-    return Job(command(source, [address], seconds, "perftest"), command(target, [], 2 * seconds, None))
+    return jobs
 
 
-@functools.lru_cache(maxsize=2**16)
-def _port_arguments(host: Host, name: str) -> tuple[list[str], str | None]:
-    """And the CPUs that are nearest to the port."""
-    port, gid = host.ports[name], host.rails_by_name[name].gid_index
+def _end(host: Host, part: Part, extra: Extra | None) -> _End:
+    port, gid = host.ports[str(part.device)], host.rails_by_name[str(part.device)].gid_index
+    more, environment = extra(part) if extra else ([], {})
     arguments = ["-d", port.device, "-i", str(port.port), "-p", PORT, "-F"] + ["-c", "SRD"] * is_efa(port.pci)
-    return arguments + ([] if gid is None else ["-x", str(gid)]), _cpus(host, port.pci.address if port.pci else None)
+    arguments += more if gid is None else ["-x", str(gid), *more]
+    return _End(
+        host.socket.address, bool(port.pci), arguments, _cpus(host, port.pci.address if port.pci else None), environment
+    )
 
 
 def _cpus(host: Host, pci_address: str | None) -> str | None:

@@ -41,7 +41,7 @@ class Part:
 Pair = tuple[Part, Part]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Reading:
     source: Part
     target: Part
@@ -52,7 +52,7 @@ class Reading:
     details: dict[str, object] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Trial:
     """A pair's worse direction in one round."""
 

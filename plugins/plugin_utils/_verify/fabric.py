@@ -52,8 +52,7 @@ def expected_seconds(session: Session, hosts: Sequence[Host]) -> float:
 
 
 def verify(session: Session, hosts: Sequence[Host]) -> None:
-    hardware = Hardware(session.fleet.hosts.values())
-    rdma = session.fleet.uses_rdma
+    hardware, rdma = session.hardware, session.fleet.uses_rdma
     parts = rail_parts(hosts, hardware.write_limit) if rdma else _socket_parts(hosts, hardware)
     before = read_counters(session, parts)
     (_verify_rails if rdma else _verify_sockets)(session, parts, hardware)

@@ -54,22 +54,33 @@ def reproduction(session: Session, test: FlowTest) -> Callable[[Trial], list[str
 
 
 def _one_way(session: Session, test: FlowTest, pairs: Sequence[Pair], retest: bool) -> list[Reading]:
-    def present(pair: Pair) -> bool:
-        return not (session.is_absent(pair[0].host) or session.is_absent(pair[1].host))
+    def present(source: Part, target: Part) -> bool:
+        return not (session.is_absent(source.host) or session.is_absent(target.host))
 
-    planned = {pair: test.jobs(*pair) for pair in filter(present, pairs)}
-    results = iter(session.run([job for jobs in planned.values() for job in jobs]))
-    outcomes = {pair: [(job, next(results)) for job in jobs] for pair, jobs in planned.items()}
-    readings = [_reading(test, *pair, outcomes[pair]) for pair in filter(present, planned)]
-    session.ledger.measurements += [record(session, test.name, test.unit, each, retest) for each in readings]
+    planned = [(pair, test.jobs(*pair)) for pair in pairs if present(*pair)]
+    results = iter(session.run([job for _, jobs in planned for job in jobs]))
+    readings = []
+    for pair, jobs in planned:
+        outcomes = list(zip(jobs, results))
+        # A host may have been lost in this very turn.
+        if present(*pair):
+            readings.append(_reading(test, *pair, outcomes))
+    session.ledger.measurements += [_record(test, each, session.rounds, retest) for each in readings]
     return readings
 
 
-def record(session: Session, test: str, unit: str, reading: Reading, retest: bool) -> dict[str, Any]:
-    ends = {"from": reading.source.host, "from_device": reading.source.device}
-    ends |= {"to": reading.target.host, "to_device": reading.target.device}
-    outcome = {"error": reading.error} if reading.error else {"value": reading.value, "unit": unit, **reading.details}
-    return {"test": test, "round": session.rounds, "retest": retest, **ends, **outcome}
+def _record(test: FlowTest, reading: Reading, round_number: int, retest: bool) -> dict[str, Any]:
+    return {
+        "test": test.name,
+        "round": round_number,
+        "retest": retest,
+        "from": reading.source.host,
+        "from_device": reading.source.device,
+        "to": reading.target.host,
+        "to_device": reading.target.device,
+        **({"error": reading.error} if reading.error else {"value": reading.value, "unit": test.unit}),
+        **reading.details,
+    }
 
 
 def _reading(test: FlowTest, source: Part, target: Part, outcomes: Sequence[tuple[Job, JobResult]]) -> Reading:

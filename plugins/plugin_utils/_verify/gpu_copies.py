@@ -60,45 +60,43 @@ def copies_in(host: Host, result: Nvbandwidth, state: DriverStatus, command: str
         (one, other): [m[order[one]][order[other]] for m in matrices]
         for one, other in itertools.permutations(range(count), 2)
     }
-    with_peer = {pair: None if None in both else min(each or 0 for each in both) for pair, both in pairs.items()}
+    with_peer = {
+        pair: None if read is None or write is None else min(read, write) for pair, (read, write) in pairs.items()
+    }
     return Copies(host, with_host, with_peer, state, command)
 
 
-def judge_copies(session: Session, measured: Sequence[Copies], links: GpuLinks, hardware: Hardware) -> None:
+def judge_copies(session: Session, measured: Sequence[Copies], links: GpuLinks) -> None:
     alike: dict[Hashable, list[float]] = defaultdict(list)
     for copies in measured:
-        alike[copies.host.gpu_model, "host"] += copies.with_host
+        model, paths = copies.host.gpu_model, links.hosts[copies.host.name].paths
+        alike[model, "host"] += copies.with_host
         for pair, value in copies.with_peer.items():
-            alike[_kind(copies.host, pair, links)] += [value] if value else []
+            alike[model, paths.get(pair)] += [value] if value else []
     peers = {kind: from_peers(values, "copies") for kind, values in alike.items()}
     for copies in measured:
-        host, count = copies.host, len(copies.with_host)
         for index, value in enumerate(copies.with_host):
-            _judge_host_copy(
-                session, copies, index, value, _host_limit(host, index, hardware) or peers[host.gpu_model, "host"]
-            )
-        by_links = {
-            count: _pair_limit(host, count, links)
-            for count in {links.pair_links(host, pair) for pair in copies.with_peer}
-        }
-        limits = {
-            pair: by_links[links.pair_links(host, pair)] or peers[_kind(host, pair, links)] for pair in copies.with_peer
-        }
-        # A pair that has NVLink, or a limit from the user, must have peer access too.
-        judged = {
-            pair: value or 0.0
-            for pair, value in copies.with_peer.items()
-            if value or links.pair_links(host, pair) or host.options.peer_copy_min_gbyte_s
-        }
-        slow = {pair for pair, value in judged.items() if value < (limits[pair][0] or 0)}
-        session.ledger.add(LAYER, _pair_findings(copies, judged, limits, slow))
-        session.ledger.figures += _pair_figures(host, judged, limits, slow)
-        matrix = [[copies.with_peer.get((row, column)) for column in range(count)] for row in range(count)]
-        session.ledger.details[host.name] |= {"gpu_pairs_gbyte_s": matrix, "slow_gpu_pairs": sorted(map(list, slow))}
+            limit = _host_limit(copies.host, index, session.hardware) or peers[copies.host.gpu_model, "host"]
+            _judge_host_copy(session, copies, index, value, limit)
+        _judge_pairs(session, copies, links, peers)
 
 
-def _kind(host: Host, pair: Cell, links: GpuLinks) -> Hashable:
-    return host.gpu_model, links.hosts[host.name].paths.get(pair)
+def _judge_pairs(session: Session, copies: Copies, links: GpuLinks, peers: Mapping[Hashable, Limit]) -> None:
+    host, count, paths = copies.host, len(copies.with_host), links.hosts[copies.host.name].paths
+    nvlinks = {pair: links.pair_links(host, pair) for pair in copies.with_peer}
+    by_nvlinks = {number: _pair_limit(host, number, links) for number in set(nvlinks.values())}
+    limits = {pair: by_nvlinks[number] or peers[host.gpu_model, paths.get(pair)] for pair, number in nvlinks.items()}
+    # A pair that has NVLink, or a limit from the user, must have peer access too.
+    judged = {
+        pair: value or 0.0
+        for pair, value in copies.with_peer.items()
+        if value or nvlinks[pair] or host.options.peer_copy_min_gbyte_s
+    }
+    slow = {pair for pair, value in judged.items() if value < (limits[pair][0] or 0)}
+    session.ledger.add(LAYER, _pair_findings(copies, judged, limits, slow))
+    session.ledger.figures += _pair_figures(host, judged, limits, slow)
+    matrix = [[copies.with_peer.get((row, column)) for column in range(count)] for row in range(count)]
+    session.ledger.details[host.name] |= {"gpu_pairs_gbyte_s": matrix, "slow_gpu_pairs": sorted(map(list, slow))}
 
 
 def _host_limit(host: Host, index: int, hardware: Hardware) -> Limit | None:

@@ -12,7 +12,6 @@ from .._records import load
 from .fleet import Fleet, Host
 from .gpu_copies import GPU_ORDER, HOST_TESTS, PEER_TESTS, Copies, copies_in, judge_copies
 from .gpu_links import GpuLinks, nvlinks_in, smi
-from .limits import Hardware
 from .session import Session, trouble_with
 
 LAYER = "gpu_peer"
@@ -53,7 +52,7 @@ def verify(session: Session, hosts: Sequence[Host]) -> None:
             session.ledger.add(LAYER, _error_findings(session, host, *errors[host]))
         state = load(DriverStatus, states[host].parsed) if states[host].parsed else host.seen.driver
         measured += _copies(session, host, outputs[host], state)
-    judge_copies(session, measured, links, Hardware(session.fleet.hosts.values()))
+    judge_copies(session, measured, links)
 
 
 def _nvbandwidth(host: Host) -> Command:

@@ -14,7 +14,6 @@ from .evidence import Evidence, Part
 from .fleet import Fleet, Host
 from .gpu_copies import GPU_ORDER
 from .inquiry import investigate
-from .limits import Hardware
 from .pairing import Timetable
 from .rounds import examine, recorder, retester
 from .rulings import Rulings
@@ -48,8 +47,7 @@ def expected_seconds(session: Session, hosts: Sequence[Host]) -> float:
 
 
 def verify(session: Session, hosts: Sequence[Host]) -> None:
-    fleet, ledger = session.fleet, session.ledger
-    hardware = Hardware(fleet.hosts.values())
+    fleet, ledger, hardware = session.fleet, session.ledger, session.hardware
     in_host_memory = {(each.host, each.device): each for each in ledger.figures if each.test == "write_bandwidth"}
     slow = {key for key, figure in in_host_memory.items() if figure.status == "fail"}
     if slow:
@@ -73,7 +71,7 @@ def verify(session: Session, hosts: Sequence[Host]) -> None:
     examine(session, evidence, measure, "ports")
     rulings = investigate(evidence, retester(session, measure))
     plain = {part: figure.value for part in parts if (figure := in_host_memory.get((part.host, part.device)))}
-    plain |= _try_host_memory(session, hardware, rulings, plain)
+    plain |= _try_host_memory(session, rulings, plain)
     also_slow = {
         (part.host, part.device)
         for part in rulings.faulty
@@ -105,9 +103,7 @@ def verify(session: Session, hosts: Sequence[Host]) -> None:
     ]
 
 
-def _try_host_memory(
-    session: Session, hardware: Hardware, rulings: Rulings, known: dict[Part, float | None]
-) -> dict[Part, float | None]:
+def _try_host_memory(session: Session, rulings: Rulings, known: dict[Part, float | None]) -> dict[Part, float | None]:
     """When the layer `fabric` has not run, the failing pairs show whether it is GPU memory that they fail in."""
     timetable, asked = Timetable(2), set()
     for part in (*rulings.faulty, *rulings.unproven):
@@ -117,7 +113,7 @@ def _try_host_memory(
             and timetable.book(part, [rulings.typical[part].partner(part)])
         ):
             asked.add(part)
-    test, values = benchmarks.write_bandwidth(session.fleet, hardware, "write_bandwidth"), {}
+    test, values = benchmarks.write_bandwidth(session.fleet, session.hardware, "write_bandwidth"), {}
     for pairs in timetable.rounds:
         session.start_round(f"{len(pairs)} failing pairs again, in host memory")
         for readings in flows.measure(session, test, pairs, retest=True):

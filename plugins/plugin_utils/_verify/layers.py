@@ -69,7 +69,8 @@ def judge_platform(session: Session, layers: Sequence[str]) -> None:
     ledger.add("fabric" if not own and "fabric" in layers else lowest, _dead_ports(fleet))
     if own and fleet.hosts:
         hosts = list(fleet.hosts.values())
-        ledger.add(lowest, [*fleet_findings(hosts), *(finding for host in hosts for finding in host_findings(host))])
+        ledger.add(lowest, fleet_findings(hosts, session.hardware))
+        ledger.add(lowest, (finding for host in hosts for finding in host_findings(host)))
         ledger.coverage[lowest]["hosts"] = len(hosts)
     elif fleet.hosts and {gpu_peer.LAYER, gpudirect.LAYER, nccl.LAYER} & set(layers):
         # A host whose GPUs are gone would be skipped by these layers, and pass.

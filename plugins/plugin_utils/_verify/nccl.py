@@ -11,7 +11,6 @@ from .fleet import Fleet, Host
 from .gpu_links import GpuLinks
 from .launch import Case
 from .launch_access import find_launchers
-from .limits import Hardware
 from .nccl_groups import LAYER, on_each_host, on_the_whole
 from .nccl_limits import NcclLimits
 from .nccl_pairs import on_pairs
@@ -37,7 +36,7 @@ def expected_seconds(session: Session, hosts: Sequence[Host]) -> float:
 
 
 def start(session: Session, hosts: Sequence[Host]) -> Collectives:
-    return Collectives(session, NcclLimits(Hardware(session.fleet.hosts.values()), GpuLinks(session, hosts)))
+    return Collectives(session, NcclLimits(session.hardware, GpuLinks(session, hosts)))
 
 
 def launchable(session: Session, runner: Collectives, hosts: Sequence[Host]) -> list[Host]:

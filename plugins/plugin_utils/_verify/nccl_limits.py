@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -20,7 +21,10 @@ PCIE_GBYTE_S, TCP_GBYTE_S = 5.0, 2.0
 
 class NcclLimits:
     def __init__(self, hardware: Hardware, links: GpuLinks) -> None:
-        self._hardware, self._links = hardware, links
+        self._hardware = hardware
+        # Every run asks again for each of its hosts.
+        self._inside_gbyte_s = functools.cache(links.node_gbyte_s)
+        self._network_gbyte_s = functools.cache(functools.partial(_network_gbyte_s, hardware))
 
     def limit(self, host: Host, collective: str, group: Sequence[Host]) -> Limit:
         """What this host should allow in a run of the group."""
@@ -43,14 +47,14 @@ class NcclLimits:
 
     def expected_gbyte_s(self, group: Sequence[Host]) -> float:
         def own(host: Host) -> float:
-            inside = self._links.node_gbyte_s(host) or PCIE_GBYTE_S
+            inside = self._inside_gbyte_s(host) or PCIE_GBYTE_S
             over_tcp = min(TCP_GBYTE_S, (self._hardware.speed(host) or 100) / 8)
             return inside if len(group) == 1 else min(inside, self._network_gbyte_s(host) or over_tcp)
 
         return min(map(own, group))
 
     def _on_one_host(self, host: Host) -> Limit:
-        nominal = self._links.node_gbyte_s(host)
+        nominal = self._inside_gbyte_s(host)
         share = BRIDGED_SHARE if len(host.gpu.gpus) == 2 and not host.seen.nvswitches else NVLINK_SHARE
         return (
             (round(share * nominal, 1), f"{share * 100:g} % of a GPU's {nominal:g} GB/s of NVLink")
@@ -67,16 +71,14 @@ class NcclLimits:
         outside: Limit = round(NETWORK_SHARE * network, 1), f"75 % of the {network:.4g} GB/s of its rails"
         return min(outside, inside, key=lambda limit: limit[0] or 1e9)
 
-    def _network_gbyte_s(self, host: Host) -> float:
-        hardware = self._hardware
-        cards = defaultdict(list)
-        for rail in host.rails:
-            if pci := host.ports[rail.name].pci:
-                bus = None if rail.bond else pcie_gbit_s(pci.max_link_speed_gt_s, pci.max_link_width)
-                cards[pci.address.rpartition(".")[0], PCIE_PAYLOAD_SHARE * (bus or 1e9)].append(
-                    hardware.rate(host, rail)
-                )
-        # The ports of one card share its PCIe link.
-        rails = sum(min(sum(rates), bus) for (_, bus), rates in cards.items())
-        buses = sum(PCIE_PAYLOAD_SHARE * (hardware.gpu_bus_gbit_s(host, gpu.pci) or 1e9) for gpu in host.gpu.gpus)
-        return min(rails, buses) / 8
+
+def _network_gbyte_s(hardware: Hardware, host: Host) -> float:
+    cards = defaultdict(list)
+    for rail in host.rails:
+        if pci := host.ports[rail.name].pci:
+            bus = None if rail.bond else pcie_gbit_s(pci.max_link_speed_gt_s, pci.max_link_width)
+            cards[pci.address.rpartition(".")[0], PCIE_PAYLOAD_SHARE * (bus or 1e9)].append(hardware.rate(host, rail))
+    # The ports of one card share its PCIe link.
+    rails = sum(min(sum(rates), bus) for (_, bus), rates in cards.items())
+    buses = sum(PCIE_PAYLOAD_SHARE * (hardware.gpu_bus_gbit_s(host, gpu.pci) or 1e9) for gpu in host.gpu.gpus)
+    return min(rails, buses) / 8

@@ -35,17 +35,16 @@ def report_files(report: Mapping[str, Any]) -> dict[str, str | None]:
 
 def json_lines(report: Mapping[str, Any]) -> str:
     """JSON with one host, finding or measurement on each line. Indenting it all would take seconds at scale."""
+    encode = json.JSONEncoder(check_circular=False).encode
 
     def value(item: Any) -> str:
         if isinstance(item, list) and item:
-            return "[\n  " + ",\n  ".join(map(json.dumps, item)) + "\n ]"
+            return "[\n  " + ",\n  ".join(map(encode, item)) + "\n ]"
         if isinstance(item, Mapping) and item:
-            return (
-                "{\n  " + ",\n  ".join(f"{json.dumps(key)}: {json.dumps(each)}" for key, each in item.items()) + "\n }"
-            )
-        return json.dumps(item)
+            return "{\n  " + ",\n  ".join(f"{encode(key)}: {encode(each)}" for key, each in item.items()) + "\n }"
+        return encode(item)
 
-    return "{\n" + ",\n".join(f" {json.dumps(key)}: {value(item)}" for key, item in report.items()) + "\n}\n"
+    return "{\n" + ",\n".join(f" {encode(key)}: {value(item)}" for key, item in report.items()) + "\n}\n"
 
 
 def summary_lines(report: Mapping[str, Any], directory: str) -> list[str]:

@@ -109,9 +109,8 @@ def _cell(result: Report | None, trouble: str | None, middle: float) -> tuple[st
     if result is None:
         return ("fail", "✗ down") if trouble else ("none", "-")
     if result["status"] != "pass":
-        return result[
-            "status"
-        ], f"{MARKS[result['status']]} {'error' if result['value'] is None else _figure(result['value'])}"
+        figure = "error" if result["value"] is None else _figure(result["value"])
+        return result["status"], f"{MARKS[result['status']]} {figure}"
     return "h1" if result["value"] < 0.97 * middle else "h2", _figure(result["value"])
 
 

@@ -24,11 +24,11 @@ def versions_of(host: Host) -> dict[str, str | None]:
     }
 
 
-def fleet_findings(hosts: Sequence[Host]) -> Iterator[Finding]:
+def fleet_findings(hosts: Sequence[Host], hardware: Hardware) -> Iterator[Finding]:
     yield from gpu_counts(hosts)
     for host in hosts:
         yield from _declared_network(host)
-    yield from _adapter_links(hosts)
+    yield from _adapter_links(hosts, hardware)
     yield from _gpu_links(hosts)
     for name in ("driver", "kernel", "cuda", "nccl"):
         yield from _versions(name, [(host, None, versions_of(host)[name]) for host in hosts])
@@ -92,8 +92,7 @@ def _link(pci: PciDevice) -> str:
     return f"{pci.link_speed_gt_s:g} GT/s x{pci.link_width}"
 
 
-def _adapter_links(hosts: Sequence[Host]) -> Iterator[Finding]:
-    hardware = Hardware(hosts)
+def _adapter_links(hosts: Sequence[Host], hardware: Hardware) -> Iterator[Finding]:
     rails = [(host, rail, pci) for host in hosts for rail in host.working_rails if (pci := host.ports[rail.name].pci)]
     widths = usual((pci.device_id, pcie_gbit_s(pci.link_speed_gt_s, pci.link_width)) for _, _, pci in rails)
     for host, rail, pci in rails:

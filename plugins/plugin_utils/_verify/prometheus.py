@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -24,15 +26,14 @@ HELP = {
     "event_increase": "How far a counter rose during the run.",
 }
 BYTES_PER_SECOND = {"Gb/s": 1e9 / 8, "GB/s": 1e9}
-Sample = tuple[str, dict[str, Any], Any]
+Sample = tuple[str, str, Any]
 
 
 def prometheus_text(report: Mapping[str, Any]) -> str:
     series: dict[str, dict[str, float]] = {name: {} for name in HELP}
-    for name, labels, value in (*_run(report), *_hosts(report), *_results(report)):
+    for name, labels, value in itertools.chain(_run(report), _hosts(report), _results(report)):
         if value is not None:
-            pairs = ",".join(f'{key}="{_escaped(label)}"' for key, label in labels.items() if label)
-            series[name][f"{{{pairs}}}" if pairs else ""] = value
+            series[name][labels] = value
     lines = []
     for name, samples in series.items():
         lines += [f"# HELP gpufabric_{name} {HELP[name]}", f"# TYPE gpufabric_{name} gauge"] * bool(samples)
@@ -40,64 +41,60 @@ def prometheus_text(report: Mapping[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _escaped(label: object) -> str:
-    return str(label).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+def _labels(**labels: str | None) -> str:
+    return "{" + ",".join([_label(key, value) for key, value in labels.items() if value]) + "}"
+
+
+@functools.lru_cache(maxsize=2**12)
+def _label(key: str, value: str) -> str:
+    escaped = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'{key}="{escaped}"'
 
 
 def _run(report: Mapping[str, Any]) -> Iterator[Sample]:
-    yield "last_run_timestamp_seconds", {}, datetime.fromisoformat(report["time"]).timestamp()
-    yield "finished", {}, bool(report["layers"])
-    yield "passed", {}, report["verdict"] == "pass"
+    yield "last_run_timestamp_seconds", "", datetime.fromisoformat(report["time"]).timestamp()
+    yield "finished", "", bool(report["layers"])
+    yield "passed", "", report["verdict"] == "pass"
     for layer, status in report["layers"].items():
-        yield "layer_passed", {"layer": layer}, None if status == "skipped" else status != "fail"
+        yield "layer_passed", _labels(layer=layer), None if status == "skipped" else status != "fail"
     keys = ("status", "layer", "check", "host", "device")
     counts = Counter(
         tuple(each[key] for key in keys) for each in report["findings"] if each["status"] in ("fail", "warn")
     )
-    yield from (("findings", dict(zip(keys, labels)), count) for labels, count in counts.items())
+    yield from (("findings", _labels(**dict(zip(keys, labels))), count) for labels, count in counts.items())
 
 
 def _hosts(report: Mapping[str, Any]) -> Iterator[Sample]:
     for host, entry in report["hosts"].items():
-        yield "host_passed", {"host": host}, entry["status"] == "pass"
+        yield "host_passed", _labels(host=host), entry["status"] == "pass"
         rates = {entry["interface"]: entry.get("speed_gbit_s")}
         for device, port in entry.get("ports", {}).items():
             rates[device] = port["rate_gbit_s"]
-            yield "link_up", {"host": host, "device": device}, not port["trouble"]
+            yield "link_up", _labels(host=host, device=device), not port["trouble"]
         for device, rate in rates.items():
             yield (
                 "link_rate_bytes_per_second",
-                {"host": host, "device": device},
+                _labels(host=host, device=device),
                 _scaled(rate, BYTES_PER_SECOND["Gb/s"]),
             )
         for device, risen in entry.get("counter_changes", {}).items():
             yield from (
-                ("event_increase", {"host": host, "device": device, "counter": name}, rise)
+                ("event_increase", _labels(host=host, device=device, counter=name), rise)
                 for name, rise in risen.items()
             )
 
 
 def _results(report: Mapping[str, Any]) -> Iterator[Sample]:
     for result in report["results"]:
-        labels = {
-            "test": result["test"],
-            "collective": result["context"].get("collective"),
-            "host": result["host"],
-            "device": result["device"],
-        }
+        collective, value, limit = result["context"].get("collective"), result["value"], result["limit"]
+        labels = _labels(test=result["test"], collective=collective, host=result["host"], device=result["device"])
         if result["unit"] == "us":
-            values = {
-                "latency": result["value"],
-                "latency_p99": result["details"].get("p99_us"),
-                "latency_limit": result["limit"],
-            }
-            yield from ((f"{name}_seconds", labels, _scaled(value, 1e-6)) for name, value in values.items())
-        elif result["unit"] in BYTES_PER_SECOND:
-            values = {"bandwidth": result["value"], "bandwidth_limit": result["limit"]}
-            yield from (
-                (f"{name}_bytes_per_second", labels, _scaled(value, BYTES_PER_SECOND[result["unit"]]))
-                for name, value in values.items()
-            )
+            yield "latency_seconds", labels, _scaled(value, 1e-6)
+            yield "latency_p99_seconds", labels, _scaled(result["details"].get("p99_us"), 1e-6)
+            yield "latency_limit_seconds", labels, _scaled(limit, 1e-6)
+        elif factor := BYTES_PER_SECOND.get(result["unit"]):
+            yield "bandwidth_bytes_per_second", labels, _scaled(value, factor)
+            yield "bandwidth_limit_bytes_per_second", labels, _scaled(limit, factor)
 
 
 def _scaled(value: float | None, factor: float) -> float | None:

@@ -10,6 +10,7 @@ from ...module_utils._jobs import Command, Job, JobResult, Output, with_port
 from .._findings import Finding
 from .fleet import Fleet, Host
 from .ledger import Ledger
+from .limits import Hardware
 
 Conduct = Callable[[Mapping[str, Sequence[object]], Sequence[Job]], Turn]
 EXAMPLE_PORT = 18515
@@ -19,6 +20,7 @@ class Session:
     def __init__(self, fleet: Fleet, conduct: Conduct, say: Callable[[str], None]) -> None:
         self.fleet, self.options, self.say = fleet, fleet.options, say
         self.ledger = Ledger()
+        self.hardware = Hardware(fleet.hosts.values())
         self.layer = "platform"
         self.rounds = 0
         # What each tool printed, by a file name, when the user keeps it.
