@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -43,7 +44,10 @@ def plan_scope(batch: Sequence[str], active: Sequence[str], in_play: Sequence[st
 
 
 def plan_cluster(scope: Mapping[str, Sequence[str]], hostvars: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """Either the next probes for each host, or each host's plan and outcome."""
+    """Either the next probes for each host, or each host's plan and outcome.
+
+    A host's share is JSON text. Before 2.19, Ansible walks the whole of a variable for each host that reads any of it.
+    """
     collect_garbage_rarely()
     nodes, outcomes, lost = [], {}, list(scope["lost"])
     for host in scope["hosts"]:
@@ -60,7 +64,7 @@ def plan_cluster(scope: Mapping[str, Sequence[str]], hostvars: Mapping[str, Mapp
             nodes.append(Node(host, load(Survey, surveyed["survey"]), options, probed))
     plan = make_plan(Cluster(nodes, lost, scope["left_out"]))
     if plan.probes:
-        return {"probes": {host: [asdict(probe) for probe in probes] for host, probes in plan.probes.items()}}
+        return {"probes": {host: json.dumps(list(map(vars, probes))) for host, probes in plan.probes.items()}}
     return {
         "probes": {},
         "hosts": _shares(plan, outcomes),
@@ -69,16 +73,17 @@ def plan_cluster(scope: Mapping[str, Sequence[str]], hostvars: Mapping[str, Mapp
     }
 
 
-def _shares(plan: Plan, outcomes: Mapping[str, Outcome]) -> dict[str, Any]:
+def _shares(plan: Plan, outcomes: Mapping[str, Outcome]) -> dict[str, str]:
     carrier = outcomes[min(outcomes)]
     carrier.cluster = {"coverage": plan.coverage, "shared_socket_ifname": plan.shared_socket_ifname}
     for finding in plan.findings:
         (outcomes[finding.host] if finding.host else carrier).findings.append(finding)
     shares = {}
     for host, outcome in outcomes.items():
-        own = asdict(plan.hosts.get(host, HostPlan()))
+        own = vars(plan.hosts.get(host, HostPlan()))
         outcome.details = {key: own[key] for key in REPORTED}
-        shares[host] = {"plan": own, "outcome": asdict(outcome), "result": {"ready": own["ready"], **outcome.details}}
+        result = {"ready": own["ready"], **outcome.details}
+        shares[host] = json.dumps({"plan": own, "outcome": outcome, "result": result}, default=vars)
     return shares
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import time
 
 import pytest
 
@@ -15,6 +16,10 @@ DOOMED_PYTHON = """#!/bin/sh
 read -r left </run/lab/calls/left; echo $((left - 1)) >/run/lab/calls/left
 [ "$left" != 1 ] || kill -KILL -1
 exec /usr/bin/python3 "$@"
+"""
+# The faketime command would wait for the listener to end.
+LATE_PYTHON = """#!/bin/sh
+LD_PRELOAD='/usr/$LIB/faketime/libfaketime.so.1' FAKETIME=+7m DONT_FAKE_MONOTONIC=0 exec /usr/bin/python3 "$@"
 """
 KNOCK = """
 import socket, subprocess
@@ -72,18 +77,20 @@ def test_sick_nodes(start_lab):
     unreadable = (
         "cd /sys/class/infiniband/mlx5_0; for f in fw_ver device/numa_node ports/1/counters/*; do rm $f; mkdir $f; done"
     )
-    late = (
-        "printf '#!/bin/sh\\nDONT_FAKE_MONOTONIC=0 exec faketime -f +7m python3 \"$@\"' >/opt/late; chmod +x /opt/late"
-    )
     lab = start_lab(
         "verify",
         hosts=4,
         every_host=WITH_VENDOR | {"rdma": {"mlx5_1": None}},
         gpu01={"run": "mount -t tmpfs -o size=4k tmpfs /var/lib; head -c 4096 /dev/zero >/var/lib/filler"},
         gpu02={"run": "mount -o remount,ro /etc"},
-        gpu03={"run": late, "vars": {"ansible_python_interpreter": "/opt/late"}},
+        gpu03={
+            "files": {"/opt/late": LATE_PYTHON},
+            "run": "chmod +x /opt/late",
+            "vars": {"ansible_python_interpreter": "/opt/late"},
+        },
         gpu04={"run": unreadable},
     )
+    assert float(lab["gpu03"].run("/opt/late -c 'import time; print(time.time())'").stdout) > time.time() + 400
     run = lab.provision()
     causes = {each["host"]: each["summary"] for each in run.findings("fail")}
     assert (list(causes), "No space" in causes["gpu01"], "Read-only" in causes["gpu02"]) == (

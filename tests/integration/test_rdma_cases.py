@@ -5,6 +5,11 @@ def hca_lists(lab):
     return [(host.settings() or {}).get("NCCL_IB_HCA") for host in lab]
 
 
+def warnings(run):
+    """A first run always warns that a new memlock limit needs a new login."""
+    return [(each["check"], each["host"]) for each in run.findings("warn") if each["check"] != "memlock"]
+
+
 def advice(run):
     return " ".join(finding["remedy"] for finding in run.findings("warn", "rdma_advice"))
 
@@ -12,7 +17,7 @@ def advice(run):
 def test_b01_one_link_layer_and_no_gid_index(start_lab):
     lab = start_lab("b01_ethernet_among_infiniband")
     run = lab.provision()
-    assert (run.code, run.findings("warn")) == (0, [])
+    assert (run.code, warnings(run)) == (0, [])
     assert lab["gpu01"].settings() == {
         "NCCL_SOCKET_IFNAME": "=eth0",
         "NCCL_SOCKET_FAMILY": "AF_INET",
@@ -54,7 +59,7 @@ def test_b06_nvswitch_ports_are_not_rails_and_efa_gets_no_ib_settings(start_lab)
     assert run.report["hosts"]["gpu01"]["transport"] == "efa"
     assert run.report["hosts"]["gpu01"]["hcas"] == ["rdmap19s0:1", "rdmap35s0:1"]
     assert not [name for name in lab["gpu01"].settings() if name.startswith("NCCL_IB_")]
-    assert [(each["check"], each["host"]) for each in run.findings("warn")] == [("efa_plugin", "gpu02")]
+    assert warnings(run) == [("efa_plugin", "gpu02")]
 
 
 def test_b07_an_unopenable_device_fails_its_host_and_is_dropped_only_on_request(start_lab):

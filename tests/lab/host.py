@@ -25,6 +25,7 @@ UsePAM no
 Subsystem sftp internal-sftp"""
 CPUINFO = "processor\t: 0\nvendor_id\t: GenuineIntel\nflags\t\t: fpu vmx x2apic\n"
 LAB_PROCESSES = ("sh", "cat", "ps", "sshd", "sshd-session")
+LOGIN_RECORDS = ("/var/log/lastlog", "/var/log/wtmp")
 PEERMEM = {"name": "nvidia-peermem", "filename": "peermem.ko", "version": DRIVER, "depends": "nvidia,ib_core"}
 ALWAYS_STANDING_IN = ("nvidia-smi", "modprobe", "modinfo", "dmesg")
 SCRIPTS = {
@@ -127,7 +128,7 @@ class Host:
         for path in upper.rglob("*"):
             name, status = f"/{path.relative_to(upper)}", path.lstat()
             content = path.readlink() if path.is_symlink() else path.read_bytes() if path.is_file() else None
-            if path.is_symlink() or not (path.is_dir() and Path(name).is_dir()):
+            if name not in LOGIN_RECORDS and (path.is_symlink() or not (path.is_dir() and Path(name).is_dir())):
                 found[name] = (status.st_mode, status.st_uid, status.st_gid, content)
         return found
 

@@ -19,7 +19,13 @@
     msg: "{{ __report | gpufabric.nccl._summary_lines(__report_written.directory ~ '/provision.json') }}"
   run_once: true
 
+# Before 2.19, Ansible would walk the whole report for each host that looked itself up in it.
+- name: List the hosts that the report faults
+  ansible.builtin.set_fact:
+    __report_failing: "{{ __report.hosts | dict2items | selectattr('value.status', 'eq', 'fail') | map(attribute='key') | list }}"
+  run_once: true
+
 - name: Fail the hosts that the report faults
   ansible.builtin.fail:
     msg: See the findings above.
-  when: __report.hosts[inventory_hostname].status | default('pass') == 'fail'
+  when: inventory_hostname in __report_failing

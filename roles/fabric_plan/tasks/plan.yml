@@ -50,4 +50,4 @@
     __fabric_plan_host: "{{ __fabric_plan_share.plan }}"
     __fabric_plan_outcome: "{{ __fabric_plan_share.outcome }}"
   vars:
-    __fabric_plan_share: "{{ __fabric_plan.hosts[inventory_hostname] }}"
+    __fabric_plan_share: "{{ __fabric_plan.hosts[inventory_hostname] | from_json }}"

@@ -1,7 +1,7 @@
 ---
 - name: Probe the peers
   gpufabric.nccl._probe:
-    probes: "{{ __fabric_plan.probes[inventory_hostname] }}"
+    probes: "{{ __fabric_plan.probes[inventory_hostname] | from_json }}"
     listener: "{{ __fabric_plan_surveyed.survey.listener.token }}"
     timeout_seconds: "{{ fabric_plan_probe_timeout_seconds }}"
   when: inventory_hostname in __fabric_plan.probes
