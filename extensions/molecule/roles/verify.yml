@@ -14,13 +14,13 @@
   gather_facts: false
   vars:
     fabric_verify_layers: [platform, fabric]
+    fabric_verify_workload_command: echo "${NCCL_MIN_CTAS:-8} steps/s"
+    fabric_verify_workload_pattern: (\d+) steps
+    fabric_verify_workload_min: 1
   roles:
     - role: gpufabric.nccl.nccl_tune
       nccl_tune_settings: {NCCL_MIN_CTAS: 16}
       nccl_tune_repeats: 3
-      fabric_verify_workload_command: echo "${NCCL_MIN_CTAS:-8} steps/s"
-      fabric_verify_workload_pattern: (\d+) steps
-      fabric_verify_workload_min: 1
     - gpufabric.nccl.fabric_verify
   tasks:
     - name: Check what each role did
