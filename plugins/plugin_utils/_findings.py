@@ -13,7 +13,7 @@ Value = TypeVar("Value", bound=Hashable)
 NAMES_IN_A_SENTENCE = 8
 
 
-@dataclass(frozen=True)
+@dataclass
 class Finding:
     check: str
     status: str

@@ -45,9 +45,12 @@ def _record_converter(kind: type) -> Callable[[Any], Any]:
     nested = {name: convert for name, convert in fields.items() if convert is not _as_it_is}
 
     def convert(data: Mapping[str, Any]) -> Any:
-        values = {name: value for name, value in data.items() if name in fields}
-        for name in nested.keys() & values.keys():
-            values[name] = nested[name](values[name])
+        values = dict(data)
+        for name in values.keys() - fields.keys():
+            del values[name]
+        for name, inner in nested.items():
+            if name in values:
+                values[name] = inner(values[name])
         return kind(**values)
 
     return convert

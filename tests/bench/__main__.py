@@ -1,4 +1,4 @@
-"""python -m tests.bench [provision | verify | planning | judging | page | logs]... measures what the docs state."""
+"""python -m tests.bench [provision | verify | planning | judging | logs | page]... measures what the docs state."""
 
 import sys
 
@@ -9,8 +9,9 @@ BENCHMARKS = {
     "verify": lab_runs.verify,
     "planning": simulated.planning,
     "judging": simulated.judging,
-    "page": simulated.page,
     "logs": log_reading.main,
+    # Last, because it grows this process, whose size would count in a child's peak.
+    "page": simulated.page,
 }
 
 for name in sys.argv[1:] or BENCHMARKS:

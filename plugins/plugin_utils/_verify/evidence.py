@@ -13,7 +13,7 @@ LAG_SHARE = 0.05
 FEWEST_TO_COMPARE = 3
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Part:
     """A port, an interface or a whole host."""
 
@@ -41,7 +41,7 @@ class Part:
 Pair = tuple[Part, Part]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Reading:
     source: Part
     target: Part
@@ -52,7 +52,7 @@ class Reading:
     details: dict[str, object] = field(default_factory=dict)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Trial:
     """A pair's worse direction in one round."""
 

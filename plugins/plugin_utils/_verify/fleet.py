@@ -100,9 +100,8 @@ class Host:
         """Each rail's GPU, by index. Rails that are equally near to several share them out."""
         chosen: dict[str, int] = {}
         for name, far in self.distances.items():
-            ranks = [
-                (DISTANCES.index(word), list(chosen.values()).count(index), index) for index, word in enumerate(far)
-            ]
+            taken = list(chosen.values())
+            ranks = [(DISTANCES.index(word), taken.count(index), index) for index, word in enumerate(far)]
             chosen |= {name: min(ranks)[2]} if ranks else {}
         return chosen
 

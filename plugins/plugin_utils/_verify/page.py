@@ -58,7 +58,7 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"figure": _figure, "listing": listing}
+    environment.filters |= {"figure": _figure, "listing": listing, "pair_cells": _pair_cells}
     return environment.get_template("verify.html.j2")
 
 
@@ -118,6 +118,17 @@ def _matrix_hosts(hosts: Report) -> list[str]:
     """Those with a slow pair, or else one example. Every host's own is in its details."""
     measured = [host for host, entry in hosts.items() if len(entry.get("gpu_pairs_gbyte_s", [])) > 1]
     return [host for host in measured if hosts[host]["slow_gpu_pairs"]][:LATENCY_ROWS] or measured[:1]
+
+
+def _pair_cells(entry: Report) -> Iterator[str]:
+    """Each row's markup, which holds only numbers. The template would take several times as long."""
+    slow = set(map(tuple, entry["slow_gpu_pairs"]))
+    for one, row in enumerate(entry["gpu_pairs_gbyte_s"]):
+        yield "".join(
+            ('<td class="fail">✗ ' if (one, other) in slow else '<td class="none">' if value is None else "<td>")
+            + _figure(value)
+            for other, value in enumerate(row)
+        )
 
 
 def _latency(results: Sequence[Report]) -> dict[str, Any] | None:

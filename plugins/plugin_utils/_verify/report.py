@@ -93,6 +93,7 @@ def _layer_statuses(findings: Sequence[Finding], chosen: Sequence[str]) -> dict[
 
 def _entry(host: Host) -> dict[str, Any]:
     socket, names = host.plan.wiring.socket, [rail.name for rail in host.rails]
+    nearest = {name: min(far, key=DISTANCES.index) for name, far in host.distances.items() if far}
     paths = peer_paths(host.seen.pcie, names)
     return {
         "interface": socket and socket.interface,
@@ -117,11 +118,7 @@ def _entry(host: Host) -> dict[str, Any]:
                 "address": gpu.pci.address,
                 "model": gpu.model,
                 "numa_node": gpu.pci.numa_node,
-                "rails": {
-                    name: far[index]
-                    for name, far in host.distances.items()
-                    if far[index] == min(far, key=DISTANCES.index)
-                },
+                "rails": {name: word for name, word in nearest.items() if host.distances[name][index] == word},
             }
             for index, gpu in enumerate(host.gpu.gpus)
         ],

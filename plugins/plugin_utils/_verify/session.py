@@ -26,7 +26,8 @@ class Session:
         # What each tool printed, by a file name, when the user keeps it.
         self.outputs: dict[str, str] = {}
         self._conduct = conduct
-        self._absent = {name for name, host in fleet.hosts.items() if not host.port}
+        self._doors = {name: (host.socket.address, host.port) for name, host in fleet.hosts.items() if host.port}
+        self._absent = fleet.hosts.keys() - self._doors.keys()
 
     @property
     def hosts(self) -> list[Host]:
@@ -55,7 +56,8 @@ class Session:
             return []
         # Every agent is called, because one that is left alone for long ends itself.
         called = {command.host for job in jobs for command in (job.client, job.server) if command}
-        turn = self._conduct(self._doors(called.union(host.name for host in self.hosts)), jobs)
+        spared = self._absent - called
+        turn = self._conduct({name: door for name, door in self._doors.items() if name not in spared}, jobs)
         for host, reason in turn.lost.items():
             remedy = "Check that it is up, and that it does not kill a login's processes (KillUserProcesses)."
             self.leave_out(host, Finding("host_reachable", "fail", f"It was lost in mid-run: {reason}.", remedy, host))
@@ -72,8 +74,8 @@ class Session:
         return [result.client or Output(message="the host was lost") for result in results]
 
     def close(self) -> None:
-        if doors := self._doors(name for name, host in self.fleet.hosts.items() if host.port):
-            self._conduct(doors, [])
+        if self._doors:
+            self._conduct(self._doors, [])
 
     def spelt(self, command: Command) -> str:
         """The command as its user would type it."""
@@ -87,9 +89,6 @@ class Session:
             *with_port(command, EXAMPLE_PORT).arguments,
         ]
         return shlex.join(["ssh", command.host, shlex.join(words)])
-
-    def _doors(self, names: Iterable[str]) -> dict[str, tuple[str, int | None]]:
-        return {name: (self.fleet.hosts[name].socket.address, self.fleet.hosts[name].port) for name in names}
 
     def _keep(self, jobs: Sequence[Job], results: Sequence[JobResult]) -> None:
         for job, result in zip(jobs, results):
