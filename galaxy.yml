@@ -5,7 +5,7 @@ version: 0.1.0
 readme: README.md
 authors:
   - The gpufabric.nccl maintainers
-description: Prove which network connects your GPU nodes, then configure NCCL and GPUDirect to use it.
+description: Prove which network connects your GPU nodes, configure NCCL and GPUDirect, and verify every rail.
 license:
   - GPL-3.0-or-later
 tags: [linux, networking, infrastructure, gpu, nccl, infiniband, rdma]

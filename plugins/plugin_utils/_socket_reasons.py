@@ -84,4 +84,4 @@ def _verdict(proof: Proof, choice: SocketChoice, cluster: Cluster) -> str:
     criteria = zip(ranking(proof, choice.over_tcp, cluster), ranking(chosen, choice.over_tcp, cluster))
     lost_on = next((words for (own, words), (best, _) in criteria if own != best), "it ties")
     carried = "" if choice.over_tcp else " (RDMA carries the data)"
-    return f"{chosen.network.label} wins: {lost_on}{carried}"
+    return f"it loses to {chosen.network.label}: {lost_on}{carried}"

@@ -21,7 +21,7 @@ def reason(run, host, interface):
 def test_tcp_takes_the_fastest_network_and_rdma_the_default_routes():
     over_tcp, over_rdma = Simulation(hosts_of(3, two_networks)), Simulation(hosts_of(3, infiniband))
     assert (over_tcp.interfaces, over_rdma.interfaces) == (["ens2"] * 3, ["eno1"] * 3)
-    assert reason(over_tcp, "gpu01", "eno1") == "ens2 (10.1.0.0/16) wins: it is slower"
+    assert reason(over_tcp, "gpu01", "eno1") == "it loses to ens2 (10.1.0.0/16): it is slower"
     assert "lacks the default route" in reason(over_rdma, "gpu01", "ens2")
     assert over_tcp.plan.findings == over_rdma.plan.findings == []
 
