@@ -2,7 +2,8 @@
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_SAMPLES,GPUFABRIC_ANSIBLE_BIN,GPUFABRIC_NODE_PYTHON)
 BIN := $(CURDIR)/.venv/bin
 WITH_TOOLS := env PATH="$(BIN):$(PATH):/usr/sbin:/sbin"
-PYTHON ?= python3
+# The one that packages.txt installs. A Python built by hand, as by pyenv, also runs the tests slower.
+PYTHON ?= /usr/bin/python3
 
 .PHONY: demo test lint sanity pytest molecule test-vm bench packages vm-packages
 
