@@ -24,11 +24,11 @@ STEPS = {
 }
 
 
-def pcie_plan(host: str, options: Result, read: Result, rails: Sequence[str] | None) -> dict[str, Any]:
+def pcie_plan(host: str, options: Result, read: Result, fabric: Result) -> dict[str, Any]:
     if "survey" not in read:
         return asdict(PciePlan())
     survey = load(PcieSurvey, read["survey"])
-    return asdict(plan_pcie(host, load(PcieOptions, options), peer_paths(survey, rails), survey.boot))
+    return asdict(plan_pcie(host, load(PcieOptions, options), peer_paths(survey, fabric.get("hcas")), survey.boot))
 
 
 def pcie_refusal(hosts: Sequence[str], hostvars: Mapping[str, Result]) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def pcie_refusal(hosts: Sequence[str], hostvars: Mapping[str, Result]) -> dict[s
     return asdict(Outcome(findings=[*refusals, Finding("run", "fail", summary, "Mend that first.", hosts=list(hosts))]))
 
 
-def pcie_outcome(host: str, options: Result, results: Result, rails: Sequence[str] | None, check_mode: bool) -> Result:
+def pcie_outcome(host: str, options: Result, results: Result, fabric: Result, check_mode: bool) -> Result:
     reboot = results.get("reboot", {})
     if reboot.get("failed") or reboot.get("unreachable"):
         summary = f"It did not come back from its reboot: {reboot.get('msg')}"
@@ -53,7 +53,7 @@ def pcie_outcome(host: str, options: Result, results: Result, rails: Sequence[st
     if not surveys:
         return asdict(Outcome())
     survey = load(PcieSurvey, surveys[-1])
-    paths, boot = peer_paths(survey, rails), survey.boot
+    paths, boot = peer_paths(survey, fabric.get("hcas")), survey.boot
     if check_mode and results["plan"]["staged"]:
         staged = load(Staged, results["plan"]["staged"])
         withdrawn = set(boot.staged.added).union(boot.withdrawn).intersection(boot.running).difference(staged.options)

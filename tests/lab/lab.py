@@ -141,7 +141,9 @@ class Lab:
 
     def start_playbook(self, name, *arguments):
         """Returns at once. The process leads a group of its own, which a test can interrupt as a terminal would."""
-        command = [*self.in_hub, ANSIBLE_BIN / "ansible-playbook", "-i", self.inventory, REPOSITORY / name, *arguments]
+        # A shell's background job ignores SIGINT, and so would its children.
+        prefix = [*self.in_hub, "env", "--default-signal=INT"]
+        command = [*prefix, ANSIBLE_BIN / "ansible-playbook", "-i", self.inventory, REPOSITORY / name, *arguments]
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         environment = ansible_environment(self.directory) | {"PYTHONUNBUFFERED": "1"}
         return subprocess.Popen(command, cwd=self.directory, env=environment, start_new_session=True, **options)

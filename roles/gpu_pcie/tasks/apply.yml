@@ -13,7 +13,7 @@
   ansible.builtin.set_fact:
     __gpu_pcie_outcome: >-
       {{ inventory_hostname
-         | gpufabric.nccl._pcie_outcome(__gpu_pcie_options, __gpu_pcie_results, __gpu_pcie_rails, ansible_check_mode) }}
+         | gpufabric.nccl._pcie_outcome(__gpu_pcie_options, __gpu_pcie_results, __gpu_pcie_fabric, ansible_check_mode) }}
 
 - name: Put the hosts that are due for a reboot in batches
   ansible.builtin.set_fact:

@@ -12,7 +12,7 @@
 - name: Choose the kernel options
   ansible.builtin.set_fact:
     __gpu_pcie_plan: >-
-      {{ inventory_hostname | gpufabric.nccl._pcie_plan(__gpu_pcie_options, __gpu_pcie_read, __gpu_pcie_rails) }}
+      {{ inventory_hostname | gpufabric.nccl._pcie_plan(__gpu_pcie_options, __gpu_pcie_read, __gpu_pcie_fabric) }}
 
 - name: Gather the refusals
   ansible.builtin.set_fact:

@@ -30,7 +30,7 @@
   ansible.builtin.set_fact:
     __gpu_pcie_outcome: >-
       {{ inventory_hostname | gpufabric.nccl._pcie_outcome(
-           __gpu_pcie_options, __gpu_pcie_results | combine(__gpu_pcie_reboot_results), __gpu_pcie_rails, false) }}
+           __gpu_pcie_options, __gpu_pcie_results | combine(__gpu_pcie_reboot_results), __gpu_pcie_fabric, false) }}
   vars:
     __gpu_pcie_reboot_results:
       stopped_by: "{{ hostvars[__gpu_pcie_scribe].__gpu_pcie_stopped_by | default('') }}"

@@ -1,5 +1,5 @@
 ---
-__gpu_pcie_rails: "{{ __fabric_plan_host.hcas | default(none) }}"
+__gpu_pcie_fabric: "{{ __fabric_plan_host | default({}) }}"
 __gpu_pcie_results:
   read: "{{ __gpu_pcie_read }}"
   plan: "{{ __gpu_pcie_plan }}"
