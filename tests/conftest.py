@@ -19,4 +19,11 @@ def samples():
 @pytest.fixture
 def start_lab():
     with contextlib.ExitStack() as labs:
-        yield lambda layout, **changes: labs.enter_context(Lab(load_layout(layout, **changes)))
+
+        def start(layout, **changes):
+            lab = labs.enter_context(Lab(load_layout(layout, **changes)))
+            # By default Ansible polls its workers every millisecond, which takes CPU from the tests beside it.
+            (lab.directory / "ansible.cfg").write_text("[defaults]\ninternal_poll_interval = 0.02\n")
+            return lab
+
+        yield start
