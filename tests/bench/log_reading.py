@@ -1,10 +1,14 @@
-"""Time the whole diagnosis playbook on large made-up logs, and take the peak memory of its largest process."""
+"""Time the whole diagnosis playbook on large made-up logs, and take the peak memory of its largest process.
+
+Each log has 1 GB. `python -m tests.bench.log_reading 200` takes logs of 200 MB instead.
+"""
 
 import itertools
 import json
 import os
 import random
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -67,8 +71,13 @@ def measure(folder, repository=REPOSITORY):
     return f"{seconds:5.1f} s, {cpu:5.1f} CPU s, {megabytes:4.0f} MB, {first['check']} {first['status']}"
 
 
-def main(size=10**9):
+def main(megabytes=1000):
+    print(f"Logs of {megabytes} MB")
     for piece in (job, prefixed, training, errors, timeouts, one_line):
         with tempfile.TemporaryDirectory() as folder:
-            write_log(Path(folder, "job.log"), piece, size)
+            write_log(Path(folder, "job.log"), piece, megabytes * 10**6)
             print(f"{piece.__name__:9} {measure(Path(folder))}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

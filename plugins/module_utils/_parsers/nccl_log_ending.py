@@ -36,6 +36,8 @@ _PROGRESS = re.compile(
     r"(?i)\b(?:(?:global_)?step|iter(?:ation)?|epoch)\b['\"]?[ :=#\[]{1,12}\d+|\bloss\b['\"]?[ :=]{1,4}\d[\d.]*"
     r"|(?<![\d.])[1-9][\d.]* ?(?:tokens?|samples|images)/s|\"POST \S+ HTTP/[\d.]+\" 200|(?:Decode|Prefill) batch.*"
 )
+# Every match of that pattern holds one of these, which are many times quicker to look for.
+_PROGRESS_WORDS = ("step", "iter", "epoch", "loss", "/s", "post ", " batch")
 _PROGRESS_BAR = re.compile(r"\d ?(?:it/s|s/it)")
 _FINISHED = re.compile(
     r"(?i)# Avg bus bandwidth|\btraining (?:is |has )?(?:finished|complete|done)|\bfinished training|shutting down"
@@ -177,18 +179,27 @@ def _work(text: str) -> int:
         return 0
     if _PROGRESS_BAR.search(text):
         return _BAR
-    return _STEP if text == STARTED or _PROGRESS.search(text) else 1
+    return _STEP if text == STARTED or _step_in(text) else 1
+
+
+def _step_in(line: str) -> str | None:
+    """Return the words with which the line reports a step of work, such as "step 12"."""
+    folded = line.casefold()
+    if not any(word in folded for word in _PROGRESS_WORDS):
+        return None
+    step = _PROGRESS.search(line)
+    return step.group() if step else None
 
 
 def _after_work(lines: list[str]) -> str | None:
     steps = set()
     for at in reversed(range(len(lines))):
-        step = _PROGRESS.search(lines[at])
-        if not step or _ERROR.search(lines[at]) or EXCEPTION.search(lines[at]):
+        step = _step_in(lines[at])
+        if not step or step in steps or _ERROR.search(lines[at]) or EXCEPTION.search(lines[at]):
             continue
         text = without_prefix(lines[at])
         if _work(text):
-            steps.add(step.group())
+            steps.add(step)
         if len(steps) == _STEPS_TO_OUTLIVE:
             return "\n".join(lines[at:])
     return None

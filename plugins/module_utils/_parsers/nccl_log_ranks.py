@@ -9,11 +9,9 @@ from dataclasses import dataclass, field
 from .launchers import rank_in
 
 MAX_RANKS = 200_000
+_TIMEOUT = re.compile(r"\[Rank (\d{1,9})\] Watchdog caught collective operation timeout")
 # A terminal can wrap the line anywhere, so a field counts only with the comma that ends it.
-_WAIT = re.compile(
-    r"\[Rank (\d{1,9})\] Watchdog caught collective operation timeout"
-    r"(?:: WorkNCCL\((?:SeqNum=(\d{1,18}), ?)?(?:OpType=(\w{1,40}),(?: NumelIn=(\d{1,18}),)?)?)?"
-)
+_WORK = re.compile(r": WorkNCCL\((?:SeqNum=(\d{1,18}), ?)?(?:OpType=(\w{1,40}),(?: NumelIn=(\d{1,18}),)?)?")
 # Each process group counts its own collectives. The default group's ranks are the job's.
 _ENQUEUED = re.compile(
     r"\[PG (?:ID )?0\b[^\]]{0,80}Rank (\d{1,9})\].*?[Ll]ast enqueued (?:NCCL )?work: (-?\d{1,18})",
@@ -75,9 +73,8 @@ class RankReader:
             self._stated[rank] = host
 
     def read(self, line: str) -> None:
-        if "Watchdog caught" in line and (wait := _WAIT.search(line)):
-            rank = rank_in(line)
-            self._note_wait(wait, int(wait[1]) if rank is None else rank)
+        if "Watchdog caught" in line and (timeout := _TIMEOUT.search(line)):
+            self._note_wait(line, timeout)
         elif "ast enqueued" in line and (enqueued := _ENQUEUED.search(line)):
             if int(enqueued[1]) < MAX_RANKS:
                 self._enqueued[int(enqueued[1])] = int(enqueued[2])
@@ -96,14 +93,19 @@ class RankReader:
             progress=[Progress(rank, last) for rank, last in sorted(self._enqueued.items())],
         )
 
-    def _note_wait(self, wait: re.Match[str], rank: int) -> None:
+    def _note_wait(self, line: str, timeout: re.Match[str]) -> None:
+        rank = rank_in(line)
+        if rank is None:
+            rank = int(timeout[1])
         known = self._waits.get(rank)
         if (known and known.operation) or rank >= MAX_RANKS:
             return
+        work = _WORK.match(line, timeout.end())
+        sequence, operation, elements = work.groups() if work else (None, None, None)
         self._waits[rank] = Wait(
             rank=rank,
-            rank_in_group=int(wait[1]),
-            sequence=int(wait[2]) if wait[2] else None,
-            operation=wait[3],
-            elements=int(wait[4]) if wait[4] else None,
+            rank_in_group=int(timeout[1]),
+            sequence=int(sequence) if sequence else None,
+            operation=operation,
+            elements=int(elements) if elements else None,
         )

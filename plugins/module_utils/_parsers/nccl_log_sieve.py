@@ -6,6 +6,7 @@ each shape once is far quicker than searching each line.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 
 from .nccl_log_benchmark import BenchmarkReader
@@ -24,11 +25,13 @@ _ERROR_SIGNS = (
     *(b"terminate called", b" exited with code", *STACK_SIGNS),
 )
 # The same for the other readers, which need every such line.
-_RANK_SIGNS = (
-    *(b"Watchdog caught", b"ast enqueued", b" Pid ", b" on node ", b"launched", b"ommunicator", b"considered dead"),
-    *(b"Job summary", b") MISMATCH", b") INCOMPLETE", b") ERROR", b"n error on", b"s error on", b"errors on"),
-    *(b"# nThread", b" algbw ", b"# Avg bus bandwidth"),
+_RANK_SIGNS = (b"Watchdog caught", b"ast enqueued", b" Pid ")
+_RAS_SIGNS = (
+    *(b" on node ", b"launched", b"ommunicator", b"considered dead", b"Job summary"),
+    *(b") MISMATCH", b") INCOMPLETE", b") ERROR", b"n error on", b"s error on", b"errors on"),
 )
+_BENCHMARK_SIGNS = (b"# nThread", b" algbw ", b"# Avg bus bandwidth")
+_HEX_LETTERS = b"abcdef"
 _MAX_SHAPES = 2000
 # More than Sightings keeps of one kind.
 _MESSAGES_OF_A_SHAPE = 1000
@@ -52,17 +55,21 @@ class Sieve:
         shapes = text.encode().translate(None, b"0123456789").split(b"\n")
         distinct = _Shapes(set(shapes))
         of_ranks = distinct.having(_RANK_SIGNS)
+        of_ras = distinct.having(_RAS_SIGNS)
+        of_benchmark = distinct.having(_BENCHMARK_SIGNS)
         of_errors = {shape for shape in distinct.having(_ERROR_SIGNS) if self._allowance.get(shape) != 0}
-        if self._benchmark.stage in ("header", "table") or any(b"# nThread" in shape for shape in of_ranks):
+        if self._benchmark.stage in ("header", "table") or any(b"# nThread" in shape for shape in of_benchmark):
             # Its rows have no sign.
-            of_ranks |= distinct.having([b". "])
-        if not of_ranks and not of_errors and not self._programs.lines_wanted:
+            of_benchmark |= distinct.having([b". "])
+        if not (of_ranks or of_ras or of_benchmark or of_errors or self._programs.lines_wanted):
             return
         for whole_line, shape in zip(text.split("\n"), shapes):
             line = whole_line[-MAX_LINE:]
             if shape in of_ranks:
                 self._ranks.read(line)
+            if shape in of_ras:
                 self._ras.read(line)
+            if shape in of_benchmark:
                 self._benchmark.read(line)
             if self._programs.lines_wanted and line and self._programs.read_continuation(line):
                 continue
@@ -86,12 +93,18 @@ class _Shapes:
     def __init__(self, shapes: set[bytes]) -> None:
         self._shapes = shapes
         self._text = b"\n".join(shapes)
-        # Progress lines use few letters, which rules most signs out without a search.
-        self._absent = bytes(range(256)).translate(None, self._text)
+        # Lines that differ only in hashes and addresses have one outline, so most signs are ruled out in a short text.
+        outlines = set(self._text.translate(None, _HEX_LETTERS).split(b"\n"))
+        self._outlines = b"\n".join(outlines)
 
     def having(self, signs: Iterable[bytes]) -> set[bytes]:
         found: set[bytes] = set()
         for sign in signs:
-            if sign.translate(None, self._absent) == sign and sign in self._text:
+            if _outline_of(sign) in self._outlines and sign in self._text:
                 found.update(shape for shape in self._shapes if sign in shape)
         return found
+
+
+@functools.cache
+def _outline_of(sign: bytes) -> bytes:
+    return sign.translate(None, _HEX_LETTERS)
