@@ -40,7 +40,7 @@ class ActionModule(Action):
         return hosts
 
     def _prepare_provisioning(self, hosts: list[str]) -> None:
-        """The result names the hosts that ask for what the playbook does only on request."""
+        """Check each host's variables, and list in the result the hosts that ask for the health check or the tools."""
         for role in ROLES:
             journal_of(role).clear()
         PLANNED.clear()

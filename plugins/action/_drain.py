@@ -44,7 +44,7 @@ class ActionModule(Action):
             self.result |= {"failed": True, "msg": f"Not all was done. {' '.join(errors)}"}
 
     def _hosts_of_role(self) -> list[str]:
-        """Return the play's hosts, also those that have failed, less those that a condition keeps out of the role."""
+        """Return the play's hosts, including failed ones, except those that a `when` keeps out of the role."""
         kept_out = set()
         for name in self.batch:
             checked = self.host_variable(name, self.arguments["registered"])

@@ -35,5 +35,5 @@ class ActionModule(HostStep):
         return outcome
 
     def failures(self, outcome: Outcome) -> list[Finding]:
-        """A reboot may mend what is found now."""
+        """Fail nothing while a reboot is due, because the reboot may mend what is found now."""
         return [] if self.result["reboot_due"] else super().failures(outcome)

@@ -33,7 +33,7 @@ class ActionModule(HostStep):
         return pcie_outcome(self.host_name, options=options, survey=survey, rails=rails)
 
     def _survey(self, options: PcieOptions) -> Mapping[str, Any]:
-        """A host that is only reported on needs no call, if the plan has read it in the task before."""
+        """Return the host's IOMMU and ACS. If they are only reported, reuse what the plan read and save a call."""
         is_only_reported = options.state == "present" and not options.manages
         planned = PLANNED.find(self.host_name) if is_only_reported and self.arguments["read_by_plan"] else None
         if planned and planned.pcie:
@@ -42,5 +42,5 @@ class ActionModule(HostStep):
         return survey
 
     def failures(self, outcome: Outcome) -> list[Finding]:
-        """The role's later tasks may mend what is found here, and a refusal is to stop every host."""
+        """Fail nothing here: the role's later tasks may mend what is found, and a refusal has to stop every host."""
         return []

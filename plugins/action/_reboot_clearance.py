@@ -16,7 +16,7 @@ class ActionModule(HostStep):
             self.result["held_back"] = f"the reboots stopped at {failed}"
         else:
             self.result["held_back"] = self.read("_pcie_facts", {"ask_busy": True})["busy"] or ""
-        # This stands in the report unless the host lives to be judged again.
+        # This finding stays in the report unless the host comes back and is judged again.
         return Outcome(findings=[lost_in_reboot(self.host_name, "Ansible's output has the cause.")])
 
     def failures(self, outcome: Outcome) -> list[Finding]:

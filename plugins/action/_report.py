@@ -43,7 +43,10 @@ class ActionModule(Action):
         return "present" if "present" in states else "absent"
 
     def _manifests(self, report: Mapping[str, Any]) -> dict[str, str | None]:
-        """Part of a cluster cannot say what is right on every node, so it leaves the manifests as they are."""
+        """Return the Kubernetes manifests by file name.
+
+        A run on part of a cluster cannot say what is right on every node, so it leaves the manifests as they are.
+        """
         journal = journal_of("nccl_config")
         configured = set(journal.names()).intersection(self.play_hosts)
         if not configured or self.other_batches:
@@ -64,7 +67,7 @@ class ActionModule(Action):
 
 
 def _state_of_host(entries: list[Entry]) -> State:
-    """A host on which any role was undone shows what it lost."""
+    """Return "absent" if any role was undone on the host, so that the report shows what was removed."""
     return "absent" if any(entry.state == "absent" for entry in entries) else "present"
 
 

@@ -19,5 +19,5 @@ class ActionModule(Action):
             replace_last_report(report, self.report_directory, baseline=self.variables.get("fabric_verify_baseline"))
         REPLACED.discard(report)
         if report == "verify":
-            # Now, and not when its damage would cost a result.
+            # Read fleet.json now, so that a damaged file stops the run before it can cost a result.
             read_fleet_state(self.report_directory)

@@ -61,7 +61,10 @@ class ActionModule(Action):
         return Ending([*published.lines, *summary, *output.lines], messages, result | _hosts_by_disposition(report))
 
     def _failing(self, own: Batch, verification: Verification) -> list[str]:
-        """A host whose call failed has failed that task already."""
+        """Return the hosts for this task to fail.
+
+        A host whose call failed is left out, because that task has failed it.
+        """
         report = whole_report([own])
         failing = {name for name, entry in report.hosts.items() if entry.status != "pass"}
         if report.verdict == "fail" and failing.isdisjoint({*self.batch, *verification.lost_hosts}):

@@ -35,7 +35,7 @@ from ..module_utils._host.switches import answer_switch_query
 from ..module_utils._probe.relay import carry_own, carry_to_others
 
 ARGUMENT_SPEC = {
-    # As text, because no_log would blank each address of a mapping in the result too.
+    # The order comes as text, because no_log would blank each address of a mapping in the result too.
     "order": {"type": "str", "required": True, "no_log": True},
     "relayed": {"type": "str", "required": True, "no_log": True},
     "switch_query": {"type": "dict"},

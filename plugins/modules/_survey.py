@@ -71,7 +71,7 @@ def main() -> None:
 
 
 def _read_pcie() -> dict[str, Any] | None:
-    """If this fails, the role reads for itself, and its task fails with the cause."""
+    """Return the IOMMU and ACS, or None on an error. The role then reads them itself, and fails with the cause."""
     try:
         return asdict(survey_pcie(ask_loader=False))
     except (NodeError, OSError):
@@ -79,7 +79,10 @@ def _read_pcie() -> dict[str, Any] | None:
 
 
 def _read_nccl_conf() -> dict[str, Any]:
-    """A file that cannot be read stops only the role that would write it."""
+    """Return nccl.conf's path and settings, or the error.
+
+    An unreadable file stops only the role that would write it.
+    """
     path = vendor_of(find_gpus()).settings_file
     try:
         return {"path": path, "settings": asdict(read_settings_file(Path(path)))}

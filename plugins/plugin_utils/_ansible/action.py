@@ -21,7 +21,7 @@ from .variables import Variables
 
 
 class Action(ActionBase):
-    """A subclass implements `act`, and may add to `result`."""
+    """The base of our actions. A subclass implements `act`, and may add to `result`."""
 
     _requires_connection = False
 
@@ -58,22 +58,22 @@ class Action(ActionBase):
 
     @property
     def batch(self) -> list[str]:
-        """The hosts that Ansible is taking through the play now."""
+        """Return the hosts that Ansible is taking through the play now."""
         return [str(name) for name in self.task_vars["ansible_play_batch"]]
 
     @property
     def play_hosts(self) -> list[str]:
-        """The play's hosts, with those of other batches and those that have failed."""
+        """Return all the play's hosts, including those of other batches and those that have failed."""
         return [str(name) for name in self.task_vars["ansible_play_hosts_all"]]
 
     @property
     def dropped_hosts(self) -> set[str]:
-        """The hosts that an earlier task has taken out of the play."""
+        """Return the hosts that an earlier task has taken out of the play."""
         return set(self.play_hosts).difference(self.task_vars["ansible_play_hosts"])
 
     @property
     def other_batches(self) -> set[str]:
-        """The hosts that `serial` has put before or after this batch, and that have not failed."""
+        """Return the hosts that `serial` has put before or after this batch, and that have not failed."""
         return set(map(str, self.task_vars["ansible_play_hosts"])).difference(self.batch)
 
     @property

@@ -22,7 +22,10 @@ Record = TypeVar("Record", bound=Step)
 
 
 class ClusterStep(ABC, Generic[Member, Record]):
-    """A subclass turns variables into the engine's input, and hands its result on. It decides nothing."""
+    """The adapter between a cluster step and Ansible's tasks.
+
+    A subclass turns variables into the engine's input, and hands its result on. It decides nothing.
+    """
 
     def __init__(self, name: str) -> None:
         self._members = Shelf[Member](f"{name}-members")
@@ -109,7 +112,10 @@ class ClusterStep(ABC, Generic[Member, Record]):
 
 
 def _may_fail(action: Action) -> bool:
-    """With fabric_verify_fail off, a host that cannot be verified stays in the play, and only the report fails it."""
+    """Return whether a failed call may fail the host's task.
+
+    With fabric_verify_fail off, a host that cannot be verified stays in the play, and only the report fails it.
+    """
     if action.arguments.get("purpose") != "verify":
         return True
     return bool(role_inputs("fabric_verify", action.variables.lookup(["fabric_verify_fail"]))["fail"])

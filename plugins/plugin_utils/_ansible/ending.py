@@ -16,9 +16,9 @@ FINDINGS_IN_A_MESSAGE = 5
 @dataclass(frozen=True)
 class Ending:
     lines: list[str]
-    # By host, the message that it fails with.
+    # The message that each failing host fails with, by host.
     failing: Mapping[str, str] = field(default_factory=dict)
-    # For the variable that the role leaves.
+    # The value of the result variable that the role leaves.
     result: dict[str, Any] = field(default_factory=dict)
 
 
@@ -41,7 +41,7 @@ def failure_message(findings: Sequence[Mapping[str, Any]]) -> str:
 def failure_messages(
     findings: Sequence[Mapping[str, Any]], hosts: Iterable[str], *, trouble: str | None
 ) -> dict[str, str]:
-    """Return each host's own failures or, where it has none, those of the whole run.
+    """Return each host's failure message, from its own failures or else from those of the whole run.
 
     `trouble` says why the report could not be written where it belongs.
     """

@@ -19,10 +19,13 @@ CHANGE_SECONDS = 3600
 
 
 class HostStep(Action):
-    """A subclass implements `take_step`. The task's arguments are the role's variables without their prefix."""
+    """The base of a host's step. A subclass implements `take_step`.
+
+    The task's arguments are the role's variables without their prefix.
+    """
 
     role: ClassVar[str]
-    # It completes "Could not ...".
+    # The purpose completes the sentence "Could not ...".
     purpose: ClassVar[str]
 
     def take_step(self) -> Outcome | None:
@@ -35,7 +38,7 @@ class HostStep(Action):
 
     def act(self) -> None:
         journal = journal_of(self.role)
-        # This stands if the task's `timeout` or an error ends it.
+        # This finding stays in the report if the task's `timeout` or an error ends the step.
         unfinished = step_failure(self.host_name, self.purpose, "Ansible ended the task, and its output says why")
         journal.save(Entry(Outcome(findings=[unfinished]), self.state, has_failed_task=True), self.host_name)
         try:
@@ -76,7 +79,10 @@ class HostStep(Action):
             self._install_with_dnf(packages, purpose)
 
     def _install_with_dnf(self, packages: Sequence[str], purpose: str | None) -> None:
-        """On RHEL 8 only Python 3.6 has dnf's library, and no module of ansible-core 2.17 or later runs on that."""
+        """Install packages with the dnf command, and not Ansible's module.
+
+        On RHEL 8 only Python 3.6 has dnf's library, and no module of ansible-core 2.17 or later runs on that.
+        """
         if self.check_mode:
             self.result["changed"] = True
             return

@@ -27,7 +27,7 @@ def run_folder() -> Path:
 
 
 def play_id(action: ActionBase) -> str:
-    """Return what the batches of one play have in common, and no other play has."""
+    """Return an id that the batches of one play share, and that no other play has."""
     return str(action._task.get_play()._uuid)
 
 
@@ -101,7 +101,7 @@ def tidy_connection(action: ActionBase) -> Iterator[None]:
         yield
         action._remove_tmp_path(shell.tmpdir)
     except BaseException as interruption:
-        # The connection plugins leave it running, and keep no handle to it.
+        # The connection plugins leave `ssh` running, and keep no handle to it.
         for frame, _ in traceback.walk_tb(interruption.__traceback__):
             for value in frame.f_locals.values():
                 if isinstance(value, subprocess.Popen):

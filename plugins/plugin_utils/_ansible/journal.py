@@ -8,7 +8,7 @@ from .._core.findings import Outcome
 from .._core.inputs import State
 from .shelf import Shelf
 
-# In the order of the report. The benchmark tools are the share of fabric_verify in provisioning.
+# The roles are in the report's order. In provisioning, fabric_verify stands for installing the benchmark tools.
 ROLES = ("fabric_plan", "nccl_config", "gpu_pcie", "nvidia_peermem", "node_health", "fabric_verify")
 
 

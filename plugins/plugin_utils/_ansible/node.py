@@ -1,4 +1,4 @@
-"""The engine's way to a node: the connection of the task that is running."""
+"""Let the engine call a node through the connection of the running task."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ ASK_PYTHON_SECONDS = 60
 
 
 class _DeadlineError(BaseException):
-    """This is no Exception, which Ansible's SSH plugin would catch and retry."""
+    """A call ran past its deadline. It is not an Exception, which Ansible's SSH plugin would catch and retry."""
 
 
 class AnsibleNode:
@@ -51,7 +51,7 @@ class AnsibleNode:
         return answer
 
     def change(self, call: Call) -> Mapping[str, Any]:
-        """Make a call whose changes are the task's own."""
+        """Make a call, and report its `changed` and its diff as the task's own."""
         answer, result = self.call(call), self._action.result
         result["changed"] |= bool(answer.get("changed"))
         if self._action._task.diff and answer.get("diff"):
@@ -83,7 +83,7 @@ class AnsibleNode:
             raise CallError(step_failure(self._name, call.purpose, _one_line(str(error)))) from None
 
     def _python_trouble(self) -> str:
-        """On a Python that is too old, a module crashes with an error that does not say so."""
+        """Return a message if the node's Python is too old, or else "". A module crashes there without saying why."""
         arguments = {"gather_subset": ["!all", "!min", "python"]}
         try:
             answer = self._execute(Call("ansible.builtin.setup", arguments, "ask its Python", ASK_PYTHON_SECONDS))
@@ -126,7 +126,10 @@ def _one_line(text: str) -> str:
 
 @contextlib.contextmanager
 def _deadline(seconds: float) -> Iterator[None]:
-    """SSH waits for hours on a host that has lost power. The alarm signal is left to the task's own `timeout`."""
+    """Interrupt the block after this long, because SSH waits for hours on a host that has lost power.
+
+    It uses SIGUSR2, and leaves the alarm signal to the task's own `timeout`.
+    """
 
     def expire(*_: object) -> None:
         raise _DeadlineError

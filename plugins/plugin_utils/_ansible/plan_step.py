@@ -1,4 +1,4 @@
-"""Planning, between Ansible and the engine."""
+"""Connect the engine's planning step to Ansible's tasks."""
 
 from __future__ import annotations
 
@@ -104,7 +104,7 @@ def _note_batch(action: Action, step: Planning) -> None:
 
 
 def _meant_hosts(action: Action) -> set[str]:
-    """Return the play's hosts with those that --limit keeps out. A group that shares none with it is not meant."""
+    """Return the play's hosts, plus those that --limit keeps out. A group with no host in the play does not count."""
     meant = set(action.play_hosts)
     groups: list[Sequence[str]] = [action.matching_hosts(internals.play_pattern(action))]
     if pattern := action.variables.get("gpufabric_hosts"):

@@ -37,15 +37,15 @@ SHARED_VARIABLES = (
     "gpufabric_state",
     "gpufabric_switches",
 )
-# These take each task to its end on every host before the next, as a cluster's steps need.
+# These strategies end each task on every host before the next begins, as a cluster's steps need.
 LOCKSTEP_STRATEGIES = ("linear", "debug")
-# By play, the refusal that its report gives already. Every host may come to the same one.
+# The refusal that each play's report already gives. Every host may come to the same one.
 REFUSALS = Shelf[str]("refusals")
 
 
 @contextlib.contextmanager
 def reporting_refusal(action: Action, report: ReportKind | None) -> Iterator[None]:
-    """A refused run leaves a report that fails, and says why."""
+    """Write a failing report that says why, if the block refuses the run."""
     try:
         yield
     except (InputError, AnsibleError) as error:
@@ -110,7 +110,7 @@ def _check_spelling(variables: Variables, roles: Collection[str]) -> None:
         if not meant.startswith(relevant):
             continue
         if meant == "gpufabric_state" and variables.get(name) not in ("present", "absent"):
-            # It is the user's own, such as gpufabric_stage.
+            # The variable is the user's own, such as gpufabric_stage.
             continue
         message = f"{name} means nothing to gpufabric.nccl. Did you mean {meant}?"
         if variables.get(meant) in (None, options[meant].get("default")):

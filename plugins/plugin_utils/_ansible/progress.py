@@ -1,4 +1,4 @@
-"""The parts of a play's verification that are done, which reach the disk before the whole is."""
+"""Save the finished parts of a play's verification to disk before the whole is done."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .shelf import Shelf
 BATCHES = Shelf[list[Batch]]("verified-batches")
 # By cluster, the results of the layers that have ended.
 PROGRESS = Shelf[VerifyReport]("progress")
-# By kind, the folder whose report the first play of our playbook has just replaced.
+# For each kind of report, the folder in which the first play of our playbook has just replaced it.
 REPLACED = Shelf[Path]("replaced")
 
 
@@ -34,6 +34,6 @@ def earlier_batches(action: Action, hosts: Collection[str]) -> list[Batch]:
 def save_progress(action: Action, cluster: str, results: VerifyReport) -> None:
     PROGRESS.save(results, cluster)
     parts = [report for batch in earlier_batches(action, action.batch) for report in batch.reports.values()]
-    # A folder that takes nothing more must not end the run, whose last report can go elsewhere.
+    # A folder that cannot be written must not end the run, whose final report can go elsewhere.
     with contextlib.suppress(InputError):
         write_progress(action.report_directory, [*parts, *PROGRESS.load_all().values()])

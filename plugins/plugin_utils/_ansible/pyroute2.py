@@ -42,7 +42,10 @@ def find_pyroute2() -> Path:
 
 
 def pyroute2_archive() -> str:
-    """A zip file in base64. As a module's argument it needs no transfer of its own, which is four calls over SSH."""
+    """Return pyroute2 as a zip file in base64.
+
+    As a module's argument it needs no transfer of its own, which would take four calls over SSH.
+    """
     # Built once for each run, in the directory that Ansible removes when the run ends.
     kept = run_folder() / "pyroute2.base64"
     if not kept.exists():
@@ -67,6 +70,9 @@ def _packed(package: Path) -> bytes:
 
 
 def _bytecode(source: Path) -> bytes:
-    """Saves a node with the controller's version of Python half a second. Any other ignores it."""
+    """Return a source file's .pyc.
+
+    It saves half a second on a node with the controller's version of Python, and any other version ignores it.
+    """
     code = importlib.machinery.SourceFileLoader(source.stem, str(source)).get_code(source.stem)
     return UNCHECKED_PYC_HEADER + marshal.dumps(code)

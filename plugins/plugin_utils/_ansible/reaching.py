@@ -23,7 +23,7 @@ Playbook = Literal["provision", "verify", "tune", "inspect", "drain"]
 
 JOB, TEMPLATE, PODS = WAYS_IN = ("gpufabric_slurm_job", "gpufabric_pod_template", "gpufabric_pods")
 NAMESPACE = "gpufabric_namespace"
-# It marks the hosts that we have added.
+# This variable marks the hosts that we have added.
 MARK = "ansible_gpufabric_added"
 STEP_START_SECONDS = 120
 # An image of many gigabytes may have to be pulled.
@@ -70,7 +70,8 @@ def _way_in(action: Action) -> tuple[str, str] | None:
     given = {name: value for name, value in action.variables.lookup(WAYS_IN).items() if value is not None}
     ways = {name: str(value).strip() for name, value in given.items() if str(value).strip()}
     if given and not ways:
-        # As with -e gpufabric_slurm_job=$SLURM_JOB_ID outside a job. An inventory's hosts are not what was meant.
+        # This happens with -e gpufabric_slurm_job=$SLURM_JOB_ID outside a job. The user did not mean an inventory's
+        # hosts.
         raise InputError(f"{next(iter(given))} is empty.")
     if len(ways) > 1:
         raise InputError(f"Set only one of {' and '.join(ways)}.")
@@ -86,7 +87,7 @@ def _way_in(action: Action) -> tuple[str, str] | None:
 
 def _enter(action: Action, way: str, value: str, *, playbook: Playbook) -> Allocation:
     named = action.variables.get("ansible_python_interpreter")
-    # The controller's own host has one, which is not the user's choice.
+    # Ansible sets an interpreter for the controller's own host, which is not the user's choice.
     is_chosen = named and named != action.variables.get("ansible_playbook_python") and not named.startswith("auto")
     pythons = [named] if is_chosen else PYTHONS
     given = action.variables.of_role("fabric_verify")

@@ -50,7 +50,7 @@ def nccl_library(variables: Variables) -> str | None:
 
 
 def cluster_name(value: Any) -> str:
-    """The name is empty for a host that gives none."""
+    """Validate gpufabric_cluster and return it. The name is empty for a host that gives none."""
     names = as_names("gpufabric_cluster", "" if value is None else str(value), CLUSTER_NAME, "h100-east")
     if len(names) > 1:
         raise InputError(f"gpufabric_cluster must be one name, not {value!r}.")

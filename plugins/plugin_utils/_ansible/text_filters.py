@@ -1,4 +1,4 @@
-"""The edge of the public filters that read a tool's output."""
+"""Check the input of the public filters that read a tool's output, and turn their errors into Ansible's."""
 
 from __future__ import annotations
 

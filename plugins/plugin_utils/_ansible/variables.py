@@ -11,7 +11,7 @@ from .._core.inputs import ROLE_SPECS
 from .internals import is_vaulted
 
 WORD = re.compile(r"[A-Za-z_]\w*")
-# These lead to every host's variables.
+# These variables lead to those of every host.
 NOT_FOLLOWED = ("hostvars", "vars", "groups")
 
 

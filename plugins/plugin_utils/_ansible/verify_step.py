@@ -1,4 +1,4 @@
-"""Verifying and tuning, between Ansible and the engine."""
+"""Connect the engine's verification and tuning step to Ansible's tasks."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def _require_one_cluster_to_tune(action: Action) -> None:
 
 
 def _inspection(action: Action, name: str, variables: Variables) -> InspectRequest | None:
-    """A host that the plan has lost gets none."""
+    """Return the request that inspects a host, or None if the plan has lost the host."""
     planned = PLANNED.load(name)
     if planned.failure or planned.survey is None:
         return None

@@ -1,4 +1,4 @@
-"""Watching a running job, between Ansible and the engine."""
+"""Connect the engine's step that watches a running job to Ansible's tasks."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a check hands in with a failure, and what the gate makes of it."""
+"""The evidence that a check gives for a failure, and the gate's ruling on it."""
 
 from __future__ import annotations
 
@@ -25,31 +25,34 @@ EvidenceKind = Literal[
     "unknown",
     # The other ranks of a running job wait for one on this host.
     "lead",
-    # The check hands in nothing that would single out the host.
+    # The check has no evidence that singles out the host.
     "unproven",
 ]
 
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """The fields after `kind` matter only for a figure. Their defaults convict nobody."""
+    """What a failure rests on.
+
+    The fields after `kind` matter only for a measurement (the kind "figure"). Their defaults make no host faulty.
+    """
 
     kind: EvidenceKind
     _: KW_ONLY
     # How many separate runs missed the limit.
     misses: int = 1
-    # With how many partners it missed that pass elsewhere. None for a test within one host.
+    # How many partners it missed the limit with, counting those that pass elsewhere. None for a test within one host.
     partners: int | None = 0
-    # What like parts gave where they passed the same test, each as a share of its own limit.
-    # With None, the gate takes them from the passing findings that have the same check and limit.
+    # The results of similar parts that passed the same test, each as a share of its own limit. With None, the gate
+    # takes them from the passing findings that have the same check and limit.
     controls: Sequence[float] | None = None
     # Which test it was, where one check covers several.
     test: str | None = None
-    # The host was idle before and after. The schedule sets this, and no check does.
+    # Whether the host was idle before and after the test. The schedule sets this, and no check does.
     was_idle: bool = False
 
     def repeated(self, *, misses: int, partners: int | None, controls: Sequence[float] | None = None) -> Evidence:
-        """The same evidence after its retests. Only a figure gains by them."""
+        """Return this evidence with the outcome of the retests added. Any kind but "figure" is returned unchanged."""
         if self.kind != "figure":
             return self
         return replace(self, misses=misses, partners=partners, controls=controls)
@@ -59,7 +62,7 @@ GPU_FATAL, DEVICE, READ = Evidence("gpu_fatal"), Evidence("device"), Evidence("r
 JOB, UNKNOWN, UNPROVEN = Evidence("job"), Evidence("unknown"), Evidence("unproven")
 CORRECTED = Evidence("corrected")
 LEAD = Evidence("lead")
-# One miss. Whoever repeats the test says how that went, with `Evidence.repeated`.
+# A measurement that missed its limit once. Code that repeats the test adds the outcome with `Evidence.repeated`.
 FIGURE = Evidence("figure")
 
 
@@ -68,10 +71,10 @@ class Ruling(NamedTuple):
 
     disposition: Disposition
     why: str
-    # The finding stands for those of many hosts, whose own parts therefore did not pass.
+    # Whether this one finding replaces those of many hosts, whose own parts therefore did not pass.
     is_merged: bool = False
 
 
 def share_of_limit(value: float, limit: float, *, higher_is_better: bool = True) -> float:
-    """A figure on its limit gives 1, and a worse one gives less."""
+    """Return a measurement relative to its limit: 1 on the limit, less when it is worse and more when it is better."""
     return value / limit if higher_is_better else limit / value

@@ -1,4 +1,4 @@
-"""One line of a report, and what each role hands to the report."""
+"""A finding, which is the result of one check, and the outcome that each role hands to the report."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Advice(NamedTuple):
     """An NCCL setting that a finding asks for. The report leaves the finding out once the hosts have it."""
 
     name: str
-    # None where any value shows that the user has decided.
+    # This is None where any value will do, because it shows that the user has decided.
     value: str | None = None
 
     def is_followed_in(self, settings: Mapping[str, str]) -> bool:
@@ -31,7 +31,7 @@ class Finding:
     subject: subjects.Subject
     summary: str
     remedy: str | None = None
-    # Set where the evidence says more than the check's usual kind.
+    # This is set where the evidence shows another kind of fault than the check's usual one.
     fault_kind: FaultKind | None = None
     measured: float | None = None
     limit: float | None = None
@@ -41,12 +41,12 @@ class Finding:
     commands: Sequence[str] = ()
     # Other hosts that saw the blamed host's fault.
     witnesses: Sequence[str] = ()
-    # The ranks of a job that it is about, by their numbers in the whole job.
+    # The global ranks of the job that the finding is about.
     ranks: Sequence[int] = ()
     advice: Advice | None = None
     # What a failure rests on, where that is not the check's usual evidence.
     evidence: Evidence | None = None
-    # What it means for the hosts. Only the gate sets it.
+    # What the failure means for the hosts that it names. Only the gate sets it.
     ruling: Ruling | None = None
     # What the run did not cover, in a few words for the summary, such as "bit errors and optics".
     not_covered: str | None = None
@@ -69,22 +69,22 @@ class Finding:
 
     @property
     def hosts(self) -> list[str]:
-        """Who is involved without being blamed."""
+        """Return the hosts that are involved in the finding without being blamed."""
         return list(self.witnesses if isinstance(self.subject, subjects.Host) else self.subject.hosts)
 
     @property
     def concerned_hosts(self) -> list[str]:
-        """The host that it blames or, where it blames none, those that are involved."""
+        """Return the blamed host or, where none is blamed, the hosts that are involved."""
         return [self.host] if self.host else self.hosts
 
     @property
     def named_hosts(self) -> list[str]:
-        """The blamed host, and those involved."""
+        """Return the blamed host, if any, and the hosts that are involved."""
         return [self.host, *self.hosts] if self.host else self.hosts
 
     @property
     def fault(self) -> FaultKind | None:
-        """Where the fault lies. None when none was seen."""
+        """Return whether the fault is in hardware or configuration, or None when no fault was seen."""
         if self.status not in ("fail", "warn") or self.grounds.kind == "unknown":
             return None
         return self.fault_kind or self.check.about.fault_kind
@@ -107,15 +107,15 @@ class Outcome:
 
     details: dict[str, Any] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
-    # What it took off the host, and the files that hold the site's text again.
+    # What the role removed from the host, and the files that hold the site's text again.
     removed: list[str] = field(default_factory=list)
     restored: list[str] = field(default_factory=list)
-    # Keys for the top of the report, by cluster name. One host carries them for all.
+    # Keys for the top level of the report, by cluster name. One host's outcome carries them for its whole cluster.
     cluster: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 def step_failure(host: str, step: str, cause: str) -> Finding:
-    """`step` completes "Could not ..."."""
+    """Return the finding for a step that failed on a host. `step` completes the sentence "Could not ..."."""
     return Finding(
         check=RunCheck.TASK,
         status="fail",

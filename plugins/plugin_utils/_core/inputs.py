@@ -16,7 +16,7 @@ import yaml
 State = Literal["present", "absent"]
 
 ROLES_FOLDER = Path(__file__).parents[3] / "roles"
-# PyYAML has the fast one only where it was built with libyaml.
+# PyYAML has the fast loader only where it was built with libyaml.
 YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -40,7 +40,7 @@ ROLE_SPECS = _read_specs()
 
 
 def role_inputs(role: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The role's variables without their prefix, converted and checked by its argument_specs.yml."""
+    """Return the role's variables without their prefix, converted and checked by its argument_specs.yml."""
     from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
     spec = ROLE_SPECS[role]
@@ -64,7 +64,7 @@ def role_inputs(role: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def checked_state(value: Any) -> State:
-    """gpufabric_state belongs to no one role."""
+    """Validate gpufabric_state, which is in no role's argument spec because it belongs to them all."""
     if value in (None, "present"):
         return "present"
     if value == "absent":
@@ -73,14 +73,14 @@ def checked_state(value: Any) -> State:
 
 
 def as_mapping(value: Any) -> dict[Any, Any]:
-    """Read a mapping that arrives as text, as Ansible does. Raises TypeError for any other."""
+    """Return a mapping, which may arrive as text, as Ansible reads it. Raise TypeError for any other value."""
     from ansible.module_utils.common.validation import check_type_dict
 
     return dict(check_type_dict(value))
 
 
 def as_names(name: str, value: Any, pattern: str, example: str) -> list[str]:
-    """A list, or one text with commas, in which each item must match the pattern."""
+    """Return the names in a list or in one text with commas. Each must match the pattern."""
     items = _split(value) if isinstance(value, str) else value or []
     if not isinstance(items, Sequence):
         raise InputError(f"{name} must be a list, such as [{example}].")
@@ -102,7 +102,7 @@ def as_positive(name: str, value: Any) -> float:
 
 
 def user_path(given: Any) -> Path:
-    """Relative to where Ansible was started."""
+    """Return a path from the user as an absolute one. A relative path starts where Ansible was started."""
     return Path(str(given)).expanduser().absolute()
 
 

@@ -1,4 +1,4 @@
-"""The figure that a measurement is held to."""
+"""The limit that a measurement must meet."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Limit:
-    # None where nothing says what to expect.
+    # This is None where nothing says what to expect.
     value: float | None
-    # How it came about, or why there is none, in the words of the report.
+    # How the limit was derived, or why there is none, in the words of the report.
     basis: str
     is_users: bool = False
 

@@ -1,4 +1,4 @@
-"""What most of a fleet has."""
+"""Find the value that most of a fleet has."""
 
 from __future__ import annotations
 
@@ -10,5 +10,5 @@ Value = TypeVar("Value", bound=Hashable)
 
 
 def commonest(values: Iterable[Value]) -> Value:
-    """Ties go to the greater value, so the order of the input changes nothing."""
+    """Return the most common value. Ties go to the greater value, so the order of the input changes nothing."""
     return max(Counter(values).items(), key=lambda pair: (pair[1], pair[0]))[0]

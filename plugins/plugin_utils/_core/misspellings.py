@@ -1,4 +1,4 @@
-"""Find the variables that were meant to be ours. One under a wrong name would be passed over in silence."""
+"""Find misspellings of our variables, which Ansible would ignore in silence."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def near_misses(names: Iterable[str], *, known: Collection[str]) -> dict[str, st
 
 
 def _is_one_slip(typed: str, meant: str) -> bool:
-    """Whether a letter is missing, added or wrong, or two neighbours are swapped."""
+    """Return whether one letter is missing, added or wrong, or two neighbouring letters are swapped."""
     if abs(len(typed) - len(meant)) > 1:
         return False
     same = 0

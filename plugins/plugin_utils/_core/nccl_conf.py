@@ -41,7 +41,7 @@ def parse_conf(text: str) -> ConfFile:
 
 
 def list_selects(names: str, name: str, port: str | None = None) -> bool:
-    """Whether a value of NCCL_SOCKET_IFNAME or NCCL_IB_HCA takes this interface or RDMA port."""
+    """Return whether a value of NCCL_SOCKET_IFNAME or NCCL_IB_HCA selects this interface or RDMA port."""
     excluding = names.startswith("^")
     exact = names.removeprefix("^").startswith("=")
     entries = [entry.split(":") for entry in names.removeprefix("^").removeprefix("=").split(",") if entry]
@@ -54,7 +54,7 @@ def list_selects(names: str, name: str, port: str | None = None) -> bool:
 
 
 def _visible(line: str) -> str:
-    """The line as a reader sees it. A comment gives nothing."""
+    """Return the line as a person sees it, without spaces or a byte order mark. A comment gives ""."""
     text = line.lstrip("\ufeff").strip()
     return "" if text.startswith("#") else text
 

@@ -34,7 +34,10 @@ def disables_rdma(settings: Mapping[str, str]) -> bool:
 
 
 def picks_gid_itself(nccl_version: str | None) -> bool:
-    """An unknown version counts as a recent one."""
+    """Return whether this NCCL finds the GID index itself, as 2.21 and later do.
+
+    An unknown version counts as recent.
+    """
     return nccl_version is None or tuple(map(int, nccl_version.split(".")[:2])) >= (2, 21)
 
 

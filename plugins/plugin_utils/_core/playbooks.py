@@ -8,7 +8,10 @@ from .version import ROOT
 
 
 def playbook(name: str) -> str:
-    """A clone has verify_gpu_nodes as verify-gpu-nodes.yml. An installed collection has only its full name."""
+    """Return the name by which the user runs a playbook.
+
+    In a clone, verify_gpu_nodes is verify-gpu-nodes.yml. An installed collection has only the fully qualified name.
+    """
     if (ROOT / "MANIFEST.json").exists():
         return f"gpufabric.nccl.{name}"
     return f"{name.replace('_', '-')}.yml"

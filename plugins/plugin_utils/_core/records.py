@@ -13,7 +13,7 @@ Record = TypeVar("Record")
 
 
 def collect_garbage_rarely() -> None:
-    """With a large cluster's records in memory, the collector would take a third of the time."""
+    """Make garbage collection rare. With a large cluster's records in memory, it would take a third of the time."""
     gc.set_threshold(1_000_000)
 
 
@@ -51,7 +51,7 @@ def _record_converter(kind: type) -> Callable[[Any], Any]:
             if name in values:
                 values[name] = inner(values[name])
         if is_plain and values.keys() == fields.keys():
-            # As unpickling does. The __init__ of a frozen class takes several times as long.
+            # Skip __init__, as unpickling does. That of a frozen class takes several times as long.
             record: Any = object.__new__(kind)
             vars(record).update(values.items())
             return record

@@ -19,7 +19,7 @@ UNPLANNED_HOST: dict[str, Any] = {"interface": None, "address": None, "transport
 
 
 def unfinished_report(refusal: str | None = None) -> dict[str, Any]:
-    """Stands in the report's place during a run, so that a run which stops early leaves no stale pass."""
+    """Return the failing report that is on disk during a run, so that a run which stops early leaves no stale pass."""
     return base_report(in_own_layers([unfinished_finding(refusal)]), {}) | {"finished": False}
 
 
@@ -61,7 +61,7 @@ def time_now() -> str:
 
 
 def is_heeded(finding: Finding, hosts: Mapping[str, Mapping[str, Any]]) -> bool:
-    """Whether every host concerned already has the setting that the finding advises."""
+    """Return whether every host concerned already has the setting that the finding advises."""
     advice = finding.advice
     if advice is None:
         return False

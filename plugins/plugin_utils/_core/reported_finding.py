@@ -14,10 +14,10 @@ from .vocabulary import Disposition, FaultKind, Layer, Status
 RARE_KEYS = ("basis", "commands", "ranks", "part", "disposition", "why", "failed_before")
 
 
-# A large cluster has a hundred thousand, and frozen ones take three times as long to make.
+# This is not frozen: a large cluster has a hundred thousand, and frozen ones take three times as long to make.
 @dataclass(kw_only=True)
 class ReportedFinding:
-    """Each field is a key of the JSON. docs/reports.md says what they mean."""
+    """A finding as the JSON has it. Each field is a key, and docs/reports.md says what they mean."""
 
     check: str
     status: Status
@@ -40,7 +40,7 @@ class ReportedFinding:
     why: str | None = None
     # The times of the earlier runs in which the same part failed.
     failed_before: Sequence[str] = ()
-    # None in a report whose hosts name no cluster.
+    # This is None in a report whose hosts name no cluster.
     cluster: str | None = None
 
     @classmethod
@@ -70,7 +70,7 @@ class ReportedFinding:
 
     @property
     def concerned_hosts(self) -> list[str]:
-        """The host that it blames or, where it blames none, those that are involved."""
+        """Return the blamed host or, where none is blamed, the hosts that are involved."""
         return [self.host] if self.host else self.hosts
 
     def as_json(self) -> dict[str, Any]:

@@ -22,20 +22,20 @@ class Switch:
     parents: list[str] = field(default_factory=list)
     # The rate of each uplink that is up. Empty where they are not known.
     uplinks_gbit_s: list[float] = field(default_factory=list)
-    # The switch at the far end of each of those.
+    # The switch at the far end of each uplink.
     uplinks_to: list[str] = field(default_factory=list)
-    # Its GUID, where InfiniBand's management queries have found it.
+    # The switch's GUID, where InfiniBand's management queries have found it.
     identity: str | None = None
 
 
 @dataclass(frozen=True)
 class Topology:
-    """Holds every switch that a `Rail` or a `Socket` names."""
+    """The known switches by name, including every one that a `Rail` or a `Socket` names."""
 
     switches: dict[str, Switch] = field(default_factory=dict)
 
     def spine_group(self, leaf: str) -> str | None:
-        """A name that leaves share when the second tier joins them. None where the leaf's parents are not known."""
+        """Return a name shared by the leaves that the second tier joins, or None if their parents are unknown."""
         return self._spine_groups.get(leaf)
 
     @cached_property

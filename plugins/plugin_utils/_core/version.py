@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[3]
 
 @functools.cache
 def collection_version() -> str:
-    """Installing replaces a checkout's galaxy.yml with MANIFEST.json."""
+    """Return the version from MANIFEST.json in an installed collection, or from galaxy.yml in a checkout."""
     manifest = ROOT / "MANIFEST.json"
     if manifest.exists():
         return str(json.loads(manifest.read_bytes())["collection_info"]["version"])

@@ -26,7 +26,7 @@ def size_text(size: int) -> str:
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
-    """As in "1 rail", "2 rails" and "2 switches"."""
+    """Return a number with its noun, as in "1 rail", "2 rails" and "2 switches"."""
     if number == 1:
         return f"1 {noun}"
     return f"{number} {plural or noun + 's'}"

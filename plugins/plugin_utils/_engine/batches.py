@@ -17,7 +17,7 @@ from .._verify.report_model import HostEntry, VerifyReport
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
-    # By cluster name.
+    # The batch's reports, by cluster name.
     reports: Mapping[str, VerifyReport]
     # Where the report goes.
     directory: Path

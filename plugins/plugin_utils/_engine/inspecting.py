@@ -26,7 +26,7 @@ class InspectRequest:
     options: Options
     plan: HostPlan
     survey: Survey
-    # It is the same on every node of a run, because a launch needs one path to the tools.
+    # The id is the same on every node of a run, because a launch needs one path to the tools.
     run_id: str
     scratch_place: str = SCRATCH_PLACES[0]
     nccl_library: str | None = None
@@ -77,7 +77,10 @@ def _unpack(node: Node, *, archive: str, folder: str, owner: str | None) -> None
 
 
 def _remove(node: Node, *, folder: str) -> None:
-    """Half an archive may be what fills the disk. If this fails too, a later run's agent removes it."""
+    """Remove the tools' folder, since half an archive may be what fills the disk.
+
+    If this fails too, a later run's agent removes it.
+    """
     arguments = {"path": folder, "state": "absent"}
     with contextlib.suppress(CallError):
         node.call(Call("ansible.builtin.file", arguments, purpose="remove the tools", seconds=REMOVE_SECONDS))

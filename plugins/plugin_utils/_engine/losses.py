@@ -14,7 +14,7 @@ def explain_losses(ledger: Ledger, allocation: Allocation) -> None:
     losses = {}
     for index, (_, finding) in enumerate(ledger.entries):
         place = allocation.places.get(finding.host or "")
-        # A place that never worked has its cause already.
+        # A pod or step that never worked has its cause already.
         if place and not place.trouble and finding.check in (RunCheck.HOST_REACHABLE, RunCheck.TASK):
             losses[index] = str(finding.host)
     causes = allocation.why_gone(set(losses.values())) if losses else {}

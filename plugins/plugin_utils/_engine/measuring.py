@@ -34,31 +34,34 @@ CONDUCTORS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Measuring:
-    """How far a cluster has come. It is also the request to its next conductor, whose answer is the next record."""
+    """The state of one cluster's measuring.
+
+    It is also the request to the cluster's next conductor, whose answer is the next state.
+    """
 
     cluster: str
-    # With the partners.
+    # The names of the hosts, including the partners.
     names: Sequence[str]
     partners: Sequence[str]
-    # With those that would not do as partners.
+    # Every host that was called, including those that were rejected as partners.
     asked_hosts: Sequence[str]
-    # Those that hold for the whole run are the first host's.
+    # The options that hold for the whole run are taken from the first host.
     options: Options
     tune: TuneOptions | None
     coverage: Mapping[str, Any]
     topology: Topology
-    # Whatever is known before anything is measured.
+    # The findings from before anything is measured.
     findings: Sequence[Finding]
     # What fleet.json remembers of earlier runs.
     memory: Memory
     # The Slurm job or the pods through which the hosts are reached.
     allocation: Allocation | None = None
     hosts: Mapping[str, Host] = field(default_factory=dict)
-    # Those that have not been tried. The first is to conduct now.
+    # The conductors that have not been tried. The first is the one to use now.
     conductors: Sequence[str] = ()
     journal: Sequence[JournalEntry] = ()
     lost_conductors: Sequence[Finding] = ()
-    # A tuning gives the keys of tune.json.
+    # For a tuning, this is a dict with the keys of tune.json.
     report: VerifyReport | dict[str, Any] | None = None
     # What each tool printed, by a file name.
     outputs: Mapping[str, str] = field(default_factory=dict)
@@ -72,16 +75,17 @@ class Measuring:
 
 
 def with_conductors(measuring: Measuring) -> Measuring:
-    """Choose them from across the inventory, so that one dead rack does not take them all."""
+    """Choose the conductors from across the inventory, so that one dead rack does not take them all."""
     able = [name for name, host in measuring.hosts.items() if host.agent and name not in measuring.partners]
     spread = able[:: max(1, len(able) // CONDUCTORS)]
     return replace(measuring, conductors=spread[:CONDUCTORS])
 
 
 def measure(measuring: Measuring, *, conductor: Node | None) -> Measuring:
-    """The result has its report, or else has lost this conductor and keeps the answers for the next.
+    """Measure the cluster, and return its next state.
 
-    Without a conductor nothing more is loaded, and what was measured is still judged.
+    That state has the report or, if this conductor was lost, keeps the answers so far for the next one. Without a
+    conductor no more load is run, and what was measured is still judged.
     """
 
     def conduct(turn: str, seconds: float) -> Mapping[str, Any]:
@@ -131,7 +135,7 @@ def _run_to_the_end(
     baseline = read_baseline(user_path(options.baseline)) if options.baseline else None
     run_layers(session, options.layers, baseline, after_layer=after_layer)
     session.close()
-    # Only now, because the journal's turns were chosen without knowing of them.
+    # Leave them out only now, because the journal's turns were chosen before these hosts were lost.
     for finding in measuring.lost_conductors:
         session.leave_out(str(finding.host), finding)
     if measuring.allocation:

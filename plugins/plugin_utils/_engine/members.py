@@ -21,7 +21,7 @@ class Member:
     """A host that takes part in a plan, for its own sake or as a partner."""
 
     name: str
-    # Empty for a host that names none.
+    # The cluster's name is empty for a host that names none.
     cluster: str = ""
     options: PlanOptions = field(default_factory=PlanOptions)
     nccl_library: str | None = None
@@ -32,21 +32,21 @@ class Member:
     reads_pcie: bool = False
 
     survey: Survey | None = None
-    # Its nccl.conf as it was found, or the `error` that reading it gave. The role nccl_config builds on it.
+    # The host's nccl.conf as it was found, or the `error` that reading it gave. The role nccl_config builds on it.
     nccl_conf: Mapping[str, Any] = field(default_factory=dict)
-    # Its IOMMU and ACS as plain data, where they were asked for.
+    # The host's IOMMU and ACS as plain data, where they were asked for.
     pcie: Mapping[str, Any] | None = None
     is_busy: bool = False
-    # The call that ended the plan for this host.
+    # The finding for the failed call that ended the plan for this host.
     failure: Finding | None = None
     probed: tuple[ProbeResult, ...] = ()
     switch_answer: SwitchAnswer = field(default_factory=SwitchAnswer)
-    # The host that has carried an order to its listener, and the way that the order took.
+    # The relay that has carried an order to this host's listener, and the address that it used.
     relay: tuple[str, Probe] | None = None
 
     @property
     def refusal(self) -> str | None:
-        """Why the host cannot be a partner."""
+        """Return why the host cannot be a partner, or None if it can."""
         if self.failure:
             return "unreachable, or it could not be read"
         return "busy" if self.is_busy else None

@@ -44,7 +44,7 @@ class PlannedHost:
     survey: Survey | None = None
     nccl_conf: Mapping[str, Any] = field(default_factory=dict)
     pcie: Mapping[str, Any] | None = None
-    # The call that ended the plan for this host.
+    # The finding for the failed call that ended the plan for this host.
     failure: Finding | None = None
     # The failing findings that name the host.
     faults: tuple[Finding, ...] = ()
@@ -53,7 +53,7 @@ class PlannedHost:
 
     @property
     def is_cut_off(self) -> bool:
-        """Whether a fault that names the host leaves it without a network."""
+        """Return whether a fault that names the host leaves it without a network."""
         return bool(self.faults) and not self.plan.ready
 
     def as_result(self) -> dict[str, Any]:
@@ -104,7 +104,7 @@ def plan_outcomes(planning: Planning) -> dict[str, Outcome]:
 
 
 def as_one_batch(planning: Planning, *, other_batches: Collection[str]) -> Planning:
-    """Replace each warning of hosts that were left out, where they only wait for their batch, with one for all."""
+    """Replace the warnings about left-out hosts with one about batches, where those hosts are only in other batches."""
     plans = {}
     for cluster, plan in planning.plans.items():
         findings = []

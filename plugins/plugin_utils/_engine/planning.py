@@ -18,25 +18,25 @@ class Scope:
     """The hosts of one cluster."""
 
     hosts: Sequence[str]
-    # Those that failed before the step began, and those that the run leaves out.
+    # The hosts that failed before the step began, and the hosts that the run leaves out.
     lost: Sequence[str] = ()
     left_out: Sequence[str] = ()
-    # Where partners come from, as the user wrote it. It is None when none are to be borrowed.
+    # The pattern of hosts from which partners are borrowed, as the user wrote it. With None, none are borrowed.
     partner_pattern: str | None = None
     # The hosts that may be asked to be partners, best first.
     candidates: Sequence[Member] = ()
-    # By host, why one that the pattern matches cannot be asked at all.
+    # For each host that the pattern matches but that cannot be asked at all, the reason.
     unfit: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Planning:
-    # By cluster name.
+    # Each cluster's hosts, by cluster name.
     scopes: Mapping[str, Scope]
-    # Every host that has been called, with the partners and those that would not do as partners.
+    # Every host that has been called, including the partners and the hosts that were rejected as partners.
     members: Mapping[str, Member]
     requests: Mapping[str, Request]
-    # The clusters that have had a round of probes, and the plans that stand.
+    # The clusters that have had a round of probes, and the plans that are final.
     probed: frozenset[str] = frozenset()
     plans: Mapping[str, Plan] = field(default_factory=dict)
 
@@ -88,7 +88,7 @@ class Planning:
         return replace(self, plans={**self.plans, cluster: plan})
 
     def _without_partners(self, cluster: str, plan: Plan, *, pattern: str) -> Plan:
-        """Partners were asked for, so an unproven choice is not to be written."""
+        """Return the plan with no host ready. Partners were asked for, so a choice without them must not be written."""
         scope = self.scopes[cluster]
         refused = {**scope.unfit, **{member.name: str(member.refusal) for member in self.asked(cluster)}}
         finding = no_partner_finding(scope.hosts, pattern=pattern, refused=refused)

@@ -68,7 +68,7 @@ def probe_requests(members: Mapping[str, Member], plan: Plan, *, may_relay: Coll
 
 
 def after_probes(members: Mapping[str, Member], host: str, request: ProbeRequest, answer: Answer) -> dict[str, Member]:
-    """Return the members that the host's answer tells more about."""
+    """Return the members that this host's answer updates: the host itself, and those that it relayed for."""
     if answer.failure:
         return {host: replace(members[host], failure=answer.failure)}
     own = _with_results(members[host], answer.result["probed"])
@@ -111,7 +111,10 @@ def stop_calls(members: Mapping[str, Member]) -> dict[str, Call]:
 
 
 def _most_dialled(probes: Mapping[str, Sequence[Probe]]) -> dict[str, Probe]:
-    """Return the way to each listener, by its token. Most probes go over the favoured network."""
+    """Return the most used probe to each listener, by the listener's token.
+
+    Most probes go over the favoured network.
+    """
     counts: Counter[Probe] = Counter()
     for own in probes.values():
         counts.update(probe for probe in own if not probe.source_address)

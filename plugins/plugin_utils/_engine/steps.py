@@ -23,7 +23,7 @@ class CallError(Exception):
 
 
 class Node(Protocol):
-    """A runner's way to one node, and to the user."""
+    """The interface through which a step calls one node and talks to the user."""
 
     def call(self, call: Call) -> Mapping[str, Any]:
         """Return the module's result, or raise CallError."""
@@ -46,11 +46,11 @@ class Request(Protocol):
 class Call:
     """One run of a module. It is also the simplest request."""
 
-    # One of ours, such as _survey, or the full name of one of Ansible's.
+    # The module is one of ours, such as _survey, or one of Ansible's by its full name.
     module: str
-    # They may hold keys, so they must not be shown.
+    # The arguments may hold keys, so they must not be shown.
     arguments: Mapping[str, Any]
-    # It completes "Could not ...".
+    # The purpose completes the sentence "Could not ...".
     purpose: str
     seconds: float
     with_pyroute2: bool = False
@@ -70,11 +70,11 @@ class Answer:
 class Step(Protocol):
     @property
     def requests(self) -> Mapping[str, Request]:
-        """The next round's requests, by host."""
+        """Return the next round's requests, by host."""
 
     @property
     def is_decided(self) -> bool:
-        """Whether the result stands. The requests that are left then only tidy up."""
+        """Return whether the result is final. Any requests that are left then only tidy up."""
 
     def advance(self, answers: Mapping[str, Answer]) -> Step:
         """Return the step as it stands after one answer to each request."""

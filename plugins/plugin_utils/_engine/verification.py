@@ -20,7 +20,7 @@ from .steps import Answer
 
 @dataclass(frozen=True, kw_only=True)
 class Verification:
-    # By cluster name.
+    # The state of each cluster, by cluster name.
     clusters: Mapping[str, Measuring]
     requests: Mapping[str, InspectRequest | Measuring]
     # The partners are inspected in the round after the hosts under test.
@@ -35,7 +35,7 @@ class Verification:
 
     @property
     def reports(self) -> dict[str, VerifyReport]:
-        """By cluster name. A tuning has none."""
+        """Return the reports by cluster name. A tuning has none."""
         return {name: each.report for name, each in self.clusters.items() if isinstance(each.report, VerifyReport)}
 
     def advance(self, answers: Mapping[str, Answer]) -> Verification:
@@ -77,7 +77,11 @@ def start_verification(
     memory: Memory,
     allocation: Allocation | None = None,
 ) -> Verification:
-    """`inspections` are for every host and partner that was surveyed. `options` serve a cluster that has none."""
+    """Return the step at its first round, which inspects the hosts under test.
+
+    `inspections` has a request for every host and partner that was surveyed. `options` serve a cluster that has no such
+    host.
+    """
     clusters = {}
     own_requests: dict[str, InspectRequest] = {}
     partner_requests: dict[str, InspectRequest] = {}

@@ -25,8 +25,9 @@ from .steps import Answer, Call, Node, Request
 Stage = Literal["first_look", "earlier_ras", "second_look", "later_ras", "done"]
 # A GPU in trouble makes its tool slow.
 LOOK_SECONDS = 240
-# One host answers for its whole job, and each question reaches every rank. So one is asked, and more only for
-# the ranks that are still missing: that host's may be stopped, or the hosts may run several jobs.
+# How many hosts are asked for a RAS report in each round. One host answers for its whole job, and each question reaches
+# every rank. So one is asked first, and more only if ranks are still missing: that host's ranks may be stopped, or the
+# hosts may run several jobs.
 ASKERS_BY_ROUND = (1, 4, 256)
 FIRST_LOOK = Call("_look", {"take": "first"}, purpose="look at it", seconds=LOOK_SECONDS)
 
@@ -34,7 +35,7 @@ FIRST_LOOK = Call("_look", {"take": "first"}, purpose="look at it", seconds=LOOK
 @dataclass(frozen=True)
 class LaterCall:
     call: Call
-    # By the controller's monotonic clock.
+    # The earliest time for the call, by the controller's monotonic clock.
     not_before: float
 
     def make(self, node: Node) -> Mapping[str, Any]:
@@ -53,7 +54,7 @@ class Watching:
     requests: Mapping[str, Request] = field(default_factory=dict)
     first: Mapping[str, Look] = field(default_factory=dict)
     second: Mapping[str, Look] = field(default_factory=dict)
-    # By the host that was asked.
+    # The RAS answers, by the host that was asked.
     earlier: Mapping[str, RasAnswer] = field(default_factory=dict)
     later: Mapping[str, RasAnswer] = field(default_factory=dict)
     ras_rounds: int = 0
@@ -101,7 +102,7 @@ class Watching:
         return replace(self, stage="second_look", requests=self._second_looks())
 
     def _askers(self) -> list[str]:
-        """The hosts with ranks that no report has told of. Those whose ranks all run come first."""
+        """Return the hosts whose ranks are in no RAS report yet. Hosts whose ranks are all running come first."""
         looks, answers = (self.first, self.earlier) if self.stage == "earlier_ras" else (self.second, self.later)
         report = self._places().joined(answers)
         if report and not report.lists_every_rank:
@@ -132,5 +133,5 @@ class Watching:
 
 
 def start_watching(switches: Mapping[str, Mapping[str, str]], *, seconds: float, known: Cluster) -> Watching:
-    """`switches` has an entry for every host."""
+    """Return the step at its first look. `switches` has an entry for every host."""
     return Watching(switches=switches, seconds=seconds, known=known, requests=dict.fromkeys(switches, FIRST_LOOK))

@@ -13,16 +13,19 @@ from ..vocabulary import FaultKind, Layer
 class About:
     means: str
     remedy: str
-    # None where a failure shows no fault, as when a host is busy or lacks a tool.
+    # This is None where a failure shows no fault, as when a host is busy or lacks a tool.
     fault_kind: FaultKind | None
-    # Where provisioning and diagnosis report it. Verification names the layer that was running.
+    # Provisioning and diagnosis report the check under this layer. Verification names the layer that was running.
     layer: Layer = "platform"
-    # What its failures rest on, unless a finding says otherwise. A figure's evidence always comes with the finding.
+    # The evidence of a failure, unless the finding gives its own. A failed measurement always gives its own.
     evidence: Evidence = UNPROVEN
 
 
 class Check(str, Enum):
-    """Each topic is a subclass, whose docstring is its heading in the docs. A member's value is its name in reports."""
+    """The base of the enums that list the checks, one subclass for each topic.
+
+    A subclass's docstring is its heading in docs/findings.md. A member's value is the check's name in reports.
+    """
 
     about: About
 

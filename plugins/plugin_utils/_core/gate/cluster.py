@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 class KnownHost:
     # The leaf of each port or interface, by the port's name.
     switches: Mapping[str, str] = field(default_factory=dict)
-    # The leaves that latency has shown. Their names are of our making.
+    # The leaves that were inferred from latency. We made up their names.
     inferred_switches: Mapping[str, str] = field(default_factory=dict)
-    # Its NVLink clique, which is a rack or a part of one.
+    # The host's NVLink clique, which is a rack or a part of one.
     rack: str | None = None
     # For a host outside this play: the checks that it last failed, each with its device.
     failing: Collection[tuple[str, str | None]] = ()
-    # The user gave it another job environment than most hosts have.
+    # Whether the user gave the host a different job environment from most hosts.
     has_own_job_settings: bool = False
 
 

@@ -11,7 +11,7 @@ from ..vocabulary import DISPOSITIONS, Disposition
 def dispositions(
     findings: Iterable[Finding], *, hosts: Collection[str], measured: Collection[str]
 ) -> dict[str, Disposition]:
-    """By one layer's findings. A host is absent if the layer neither measured it nor failed on it."""
+    """Return each host's disposition in one layer. A host that the layer neither measured nor failed is left out."""
     found: dict[str, Disposition] = dict.fromkeys(measured, "ok")
     for finding in findings:
         if finding.status != "fail":
@@ -20,7 +20,7 @@ def dispositions(
             raise LookupError(f"A failure of {finding.check} has not been through the gate.")
         if finding.ruling.disposition == "ok":
             continue
-        # A failure of the whole that names nobody clears nobody.
+        # A failure that names no host applies to every host.
         for host in finding.concerned_hosts or hosts:
             found[host] = gravest([found.get(host, "ok"), finding.ruling.disposition])
     return found

@@ -40,9 +40,9 @@ OWN_JOB_SETTINGS = Ruling("untested", "This host has job settings of its own, wh
 def rule_on(
     entries: Sequence[LayerFinding], cluster: Cluster, *, of_partners: Sequence[Finding] = ()
 ) -> list[LayerFinding]:
-    """Gives every failure its ruling, and merges those that are shared.
+    """Give every failure its ruling, and merge the failures that many hosts share.
 
-    The findings of borrowed partners serve as controls and count towards sharing, and are not given back.
+    The findings of borrowed partners serve as controls and count towards sharing, but are not returned.
     """
     kept, accusing = [], []
     for entry in entries:
@@ -67,7 +67,7 @@ def rule_on(
 
 
 def _without_a_case(failure: Finding, cluster: Cluster) -> Finding | None:
-    """The failure with its ruling, where that depends on no other finding."""
+    """Return the failure with its ruling if that depends on no other finding, and otherwise None."""
     kind = failure.grounds.kind
     if kind in ("job", "corrected", "unknown", "lead"):
         return replace(failure, ruling=BY_KIND[kind])
@@ -130,7 +130,7 @@ def _rule_on_one_test(
 
 
 def _by_setting(findings: Sequence[Finding]) -> list[list[Finding]]:
-    """One check may read several settings, such as the driver's version and the kernel's. Each keeps a finding."""
+    """Group one check's findings by the setting that was read, such as the driver's version or the kernel's."""
     alike = defaultdict(list)
     for finding in findings:
         alike[finding.basis if finding.grounds.kind == "read" else None].append(finding)

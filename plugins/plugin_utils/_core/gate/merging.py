@@ -12,7 +12,7 @@ from ..vocabulary import Disposition
 from ..words import counted, in_order, listing
 from .sharing import Domain, DomainKind
 
-# By what they share: who is meant, and what to look at first.
+# For each thing that hosts can share: the words that name those hosts, and what to check first.
 WORDS: dict[DomainKind, tuple[str, str]] = {
     "switch": ("under {name}", "Check the switch {name} first: its power, its log and these ports' settings."),
     "inferred switch": ("that seem to share a switch", "Check the switch that they are cabled to first."),
@@ -32,7 +32,7 @@ def shared_finding(domain: Domain, findings: Sequence[Finding]) -> Finding:
         subject = subjects.Fleet(hosts)
     elif domain.kind == "switch":
         subject = subjects.Switch(domain.name, hosts)
-        # Behind a switch that carries nothing, nothing was learnt about the hosts.
+        # If a switch carries no traffic, nothing was learnt about the hosts behind it.
         disposition = "ok" if typical.measured or typical.grounds.kind == "device" else "untested"
     return replace(
         typical,
@@ -44,7 +44,7 @@ def shared_finding(domain: Domain, findings: Sequence[Finding]) -> Finding:
 
 
 def marginal_finding(findings: Sequence[Finding]) -> Finding:
-    """For the parts that miss a limit by no more than their like differ from each other."""
+    """Return one finding for all the parts that miss a limit by no more than the noise between similar parts."""
     typical = _typical(findings)
     return replace(
         typical,

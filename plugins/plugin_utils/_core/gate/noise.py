@@ -1,4 +1,4 @@
-"""Whether a figure that misses its limit is clearly worse than those of its like."""
+"""Decide whether a measurement that misses its limit is clearly worse than those of similar parts."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from ..evidence import share_of_limit
 from ..findings import Finding
 
-# A figure is noise within this share of the usual one, or within this many standard deviations.
+# A miss is noise if it is within this share of the median, or within this many standard deviations.
 NOISE_SHARE, NOISE_DEVIATIONS = 0.03, 5
-# However widely its like spread, a figure under this share of the slowest of them is clear.
+# However widely similar parts spread, a result under this share of the slowest of them is not noise.
 CLEAR_SHARE = 0.85
-# Turns the median deviation into the standard one, which a few outliers then do not move.
+# This factor turns the median absolute deviation into a standard deviation that a few outliers do not move.
 MAD_TO_DEVIATION = 1.4826
 
 
@@ -41,7 +41,7 @@ class Noise:
 
 def _likeness(figure: Finding) -> Hashable:
     controls = figure.grounds.controls
-    # Many findings may hand in one long list, which is not worth hashing.
+    # Many findings may share one long list of controls, which is not worth hashing.
     return _test_of(figure) if controls is None else id(controls)
 
 
@@ -69,7 +69,10 @@ def _missed_share(figure: Finding) -> float:
 
 
 def _line(passing: Sequence[float], missing: Sequence[float]) -> float:
-    """A limit may cut a healthy fleet in two, so the misses within the noise count towards it."""
+    """Return the share of the limit under which a miss is more than noise.
+
+    A limit may cut a healthy fleet in two, so the misses that are within the noise count as healthy results too.
+    """
     usual = list(passing)
     while True:
         middle = statistics.median(usual)

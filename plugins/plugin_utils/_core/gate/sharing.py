@@ -16,7 +16,8 @@ from .cluster import Cluster, KnownHost
 FEWEST_SHARING_HOSTS = 3
 # Where switches are unknown, hosts whose names lie this close are taken to stand together.
 NEIGHBOUR_STEPS = 2
-# Chance explains a run that is shorter than this, if it would bring this many such runs to a cluster.
+# A run of failing neighbours is put down to chance if it is shorter than SURE_RUN, and chance alone would give a
+# cluster more than CHANCE_RUNS such runs.
 SURE_RUN, CHANCE_RUNS = 8, 0.002
 UNKNOWN_HOST = KnownHost()
 
@@ -36,7 +37,7 @@ class Case:
 
     host: str
     port: str | None
-    # None where this run does not judge it, and it only counts.
+    # This is None for a part that this run does not judge, and that only counts towards sharing.
     finding: Finding | None = None
 
     @classmethod
@@ -50,7 +51,10 @@ class Sharing:
         self._cluster = cluster
 
     def groups(self, cases: Sequence[Case]) -> Iterator[tuple[Domain, list[Case]]]:
-        """No case is in two groups. The largest cause goes first, so that no straggler is left to take the blame."""
+        """Yield each shared cause with the cases that it explains. No case is in two groups.
+
+        The largest cause goes first, so that no straggler is left to take the blame.
+        """
         rails = self._shared(cases, self._rail_of)
         if len(rails) == 1:
             ((rail, on_it),) = rails.items()
@@ -85,7 +89,10 @@ class Sharing:
         return count >= FEWEST_SHARING_HOSTS and 2 * count > size
 
     def _narrowest(self, domain: Domain, cases: Sequence[Case]) -> Domain:
-        """One leaf may hold most of a small cluster."""
+        """Return the one switch that all the cases are under, or else `domain`.
+
+        One leaf may hold most of a small cluster.
+        """
         for place, own in self._shared(cases, self._places_of).items():
             if place.kind == "switch" and len(own) == len(cases):
                 return place
@@ -98,11 +105,11 @@ class Sharing:
         known = self._cluster.get(case.host, UNKNOWN_HOST)
         if leaf := _leaf_of(known, case.port):
             return [leaf]
-        # A dead port shows no switch, and a GPU has none. The hosts that share a leaf stand together.
+        # A dead port shows no switch, and a GPU has none. Hosts that share a leaf are taken to be in one rack.
         return _racks_of(known)
 
     def _among_neighbours(self, cases: Iterable[Case]) -> dict[Domain, list[Case]]:
-        """For the ports of one rail, on hosts of which no place is known."""
+        """Group the failures of one port on hosts with neighbouring names, where no switch or rack is known."""
         unplaced = [case for case in cases if case.port and case.host in self._order and not self._places_of(case)]
         runs: list[list[Case]] = []
         for case in sorted(unplaced, key=lambda case: (case.port, self._order[case.host])):
@@ -135,7 +142,7 @@ class Sharing:
 
 
 def _is_chance(length: int, *, others: int, ports: int) -> bool:
-    """Where many ports fail all over the cluster, a few of them will be neighbours."""
+    """Return whether chance explains a run of this length. Where many ports fail, a few will be neighbours."""
     density = others / ports
     expected_runs = others * (NEIGHBOUR_STEPS * density) ** (length - 1)
     return length < SURE_RUN and expected_runs > CHANCE_RUNS

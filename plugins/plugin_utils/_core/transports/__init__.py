@@ -10,26 +10,26 @@ from .roce import Roce
 from .tcp import Tcp
 from .traits import Traits
 
-# The best first. It decides between ports that are otherwise equal.
+# The best transport comes first. This order decides between ports that are otherwise equal.
 ALL: tuple[Traits, ...] = (Efa(), InfiniBand(), Roce(), Tcp())
 _BY_NAME: dict[str, Traits] = {traits.name: traits for traits in ALL}
 
 
 def named(name: str | None) -> Traits:
-    """A host with no transport yet counts as one on TCP."""
+    """Return the transport with this name. A host that has no transport yet counts as one on TCP."""
     return _BY_NAME[name or "tcp"]
 
 
 def of_port(port: RdmaPort) -> Traits | None:
-    """None for a port that NCCL cannot use."""
+    """Return the transport of an RDMA port, or None if NCCL cannot use the port."""
     return next((traits for traits in ALL if traits.recognises(port)), None)
 
 
 def of_adapter_without_driver(adapter: PciDevice) -> Traits:
-    """Only these two kinds can be told from their PCI function alone."""
+    """Return EFA or InfiniBand, the only two transports that an adapter's PCI function alone can show."""
     return named("efa" if is_efa(adapter) else "ib")
 
 
 def preference(name: str) -> int:
-    """Higher is better."""
+    """Return a transport's rank, where a higher number is a better transport."""
     return -ALL.index(named(name))

@@ -12,7 +12,7 @@ SECURITY_GROUP = (
     "The security group must allow all traffic from and to itself, inbound and outbound; "
     "a rule for 0.0.0.0/0 does not cover EFA."
 )
-# What the driver says of an adapter that does not tell its rate. The kernel's own says it of all.
+# The driver states this rate for an adapter that does not tell its own. The in-tree driver states it for all.
 DEFAULT_RATE_GBIT_S = 100
 # The adapter of p4d, p4de, p3dn, g4dn and g5.
 FIRST_GENERATION = "0xefa0"
@@ -36,7 +36,7 @@ class Efa(Traits):
     needs_ofi_plugin = True
     has_own_gpudirect = True
     kubernetes_resource = "vpc.amazonaws.com/efa"
-    # Release 23.07, the first that writes over SRD.
+    # This is release 23.07, the first that writes over SRD.
     oldest_perftest = (6, 16)
     remedies = Remedies(
         port=f"{SECURITY_GROUP} If its interface has such a group, stop and start the instance, or report it to AWS.",

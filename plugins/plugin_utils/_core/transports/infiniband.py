@@ -1,4 +1,4 @@
-"""InfiniBand."""
+"""The InfiniBand transport."""
 
 from __future__ import annotations
 

@@ -15,15 +15,15 @@ CounterKind = Literal["healthy", "loss", "physical"]
 
 @dataclass(frozen=True)
 class Remedies:
-    # For a port that is slow or fails with every partner.
+    # The remedy for a port that is slow or fails with every partner.
     port: str
-    # For hosts whose own ports work.
+    # The remedy for a path between hosts whose own ports work.
     path: str
-    # For a fault that all hosts share.
+    # The remedy for a fault that all hosts share.
     fleet: str
     link_errors: str
     packet_loss: str
-    # For a job that used another network.
+    # The remedy for a job that used another network.
     fallback: str
 
 
@@ -44,9 +44,9 @@ class Traits(Protocol):
     needs_ofi_plugin: bool = False
     # Its driver reaches GPU memory without a peer memory module.
     has_own_gpudirect: bool = False
-    # What a pod asks for, one for each port, where the transport has a device plugin of its own.
+    # The resource that a pod requests, one for each port, where the transport has a device plugin of its own.
     kubernetes_resource: str | None = None
-    # As `--version` prints it.
+    # The oldest perftest that can measure the transport, as `--version` prints it.
     oldest_perftest: tuple[int, int] | None = None
 
     def recognises(self, port: RdmaPort) -> bool: ...
@@ -55,36 +55,36 @@ class Traits(Protocol):
         return f"its state is {port.state or 'unreadable'} ({port.physical_state or 'unknown'})"
 
     def states_true_rate(self, port: RdmaPort) -> bool:
-        """False where the stated rate is a driver's constant, and traffic may be faster or slower."""
+        """Return False where the port's stated rate is a driver's constant, so traffic may be faster or slower."""
         return True
 
     def can_write(self, port: RdmaPort) -> bool:
-        """False for an adapter without RDMA write, which is measured with sends."""
+        """Return whether the adapter has RDMA write. One without it is measured with sends."""
         return True
 
     def nccl_settings(self, ports: Sequence[str]) -> dict[str, str]:
-        """What makes NCCL take exactly these ports."""
+        """Return the settings that make NCCL use exactly these ports."""
         return {}
 
     def fabric(self, port: RdmaPort, lane: int) -> Hashable:
-        """Equal for ports that can be expected to reach each other."""
+        """Return a key that is equal for ports that can be expected to reach each other."""
         return self.name
 
     def perftest_arguments(self, *, settings: Mapping[str, str], gid_index: int | None, latency: bool) -> list[str]:
-        """What makes perftest send as a job with these NCCL settings does."""
+        """Return the arguments that make perftest send as a job with these NCCL settings does."""
         return []
 
     def latency_limit(self, *, on_grace: bool) -> Limit:
         return Limit(None, f"{self.title} has no default")
 
     def counter_interface(self, port: RdmaPort) -> str | None:
-        """The network interface whose counters tell of this port too."""
+        """Return the network interface whose counters also cover this port, if there is one."""
         return None
 
     def counter_kind(self, counter: str) -> CounterKind | None:
-        """For the counters that only this transport has."""
+        """Return the kind of a counter that only this transport has, or None for any other counter."""
         return None
 
     def carried(self, *, network: str, provider: str | None) -> bool:
-        """Whether a job used this transport, given the network and the libfabric provider that its log names."""
+        """Return whether a job used this transport, given the network and the libfabric provider that its log names."""
         ...

@@ -34,7 +34,7 @@ class Verbs(Traits):
 
 
 def number_in(settings: Mapping[str, str], name: str) -> int | None:
-    """None where NCCL takes its default."""
+    """Return a setting's number as NCCL reads it, or None where NCCL takes its default."""
     number = NUMBER.match(settings.get(name, ""))
     if number and number.lastgroup:
         return int(number[number.lastgroup], BASES[number.lastgroup])
@@ -42,7 +42,7 @@ def number_in(settings: Mapping[str, str], name: str) -> int | None:
 
 
 def flags_for(settings: Mapping[str, str], flags: Mapping[str, str]) -> list[str]:
-    """The flag and the number for each of these NCCL settings that is set."""
+    """Return perftest's flag and the number for each of these NCCL settings that is set."""
     arguments = []
     for name, flag in flags.items():
         if (number := number_in(settings, name)) is not None:
