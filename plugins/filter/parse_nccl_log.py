@@ -17,7 +17,7 @@ description:
   - Reads what NCCL prints with C(NCCL_DEBUG=INFO), and the errors of frameworks, launchers and the kernel.
   - Launcher prefixes, colour codes and other programs' lines do not change the result.
   - Text with no NCCL lines, and a start-up that never ends, give a failing finding.
-  - Fails beyond 64 Mi characters. The playbook C(gpufabric.nccl.diagnose_nccl_log) streams larger logs.
+  - Fails on more than 64 Mi characters. The playbook C(gpufabric.nccl.diagnose_nccl_log) reads larger logs.
 options:
   _input:
     description: The job's output, from any number of hosts.
@@ -50,17 +50,17 @@ _value:
       type: dict
       contains:
         interface:
-          description: The interface of the set-up traffic.
+          description: The interface that NCCL uses for its bootstrap traffic.
           type: str
         address:
-          description: Its address.
+          description: The address of that interface.
           type: str
         socket_interfaces:
           description: The interfaces that the TCP transport offers for data.
           type: list
           elements: str
         network:
-          description: NCCL's own word, such as V(IB) (for RoCE too), V(IBext) or V(Socket).
+          description: The network as NCCL names it, such as V(IB) (for RoCE too), V(IBext) or V(Socket).
           type: str
         ports:
           description: The RDMA ports that NCCL found usable, such as V(mlx5_0:1).
@@ -70,14 +70,16 @@ _value:
           description: Whether any network channel uses GPUDirect RDMA. It is false too if no adapter can.
           type: bool
         version:
-          description: Such as V(2.26.2).
+          description: NCCL's version, such as V(2.26.2).
           type: str
         startup:
-          description: V(complete), V(unfinished), or V(hidden) when the log leaves out the INIT subsystem.
+          description: >-
+            How far NCCL's start-up got, which is V(complete), V(unfinished), or V(hidden) when the log leaves out the
+            INIT subsystem.
           type: str
     findings:
       description:
-        - The first cause comes first. Errors that follow from it are warnings, and their summary says so.
+        - The problems in the log, with the root cause first. Errors that follow from it are warnings, and say so.
         - Each has C(check), C(status), C(summary), C(remedy), the C(host) and C(device) to blame, and the C(hosts)
           involved.
       type: list

@@ -20,7 +20,7 @@ description:
   - Fails when the text has neither a table nor a failure, or is longer than 64 Mi characters.
 options:
   _input:
-    description: The output. It may hold several runs.
+    description: The output of nccl-tests. It may hold several runs.
     type: str
     required: true
 version_added: 0.1.0
@@ -60,20 +60,20 @@ _value:
       description:
         - Each row's C(size_bytes); C(time_us), C(algbw_gbyte_s) and C(busbw_gbyte_s), all out of place;
           and C(in_place_busbw_gbyte_s).
-        - C(wrong) counts the wrong values of both halves. It is null when the run did not count them.
+        - C(wrong) counts the wrong values, in place and out of place. It is null when the run did not count them.
       type: list
       elements: dict
     collective:
-      description: Such as V(all_reduce). Null for builds that do not print it.
+      description: The collective, such as V(all_reduce). It is null for builds that do not print it.
       type: str
     average_busbw_gbyte_s:
       description: The footer's mean over all sizes, or null. Small sizes pull it far below the peak.
       type: float
     complete:
-      description: The run has rows, none of them broken, and its footer.
+      description: Whether the run has its footer and at least one row, and no row is broken.
       type: bool
     failed:
-      description: The run reported a failure or wrong values.
+      description: Whether the run reported a failure or wrong values.
       type: bool
     error:
       description: The first failure, or null.

@@ -15,10 +15,10 @@ short_description: Read the output of nvbandwidth
 description:
   - Reads the text form and the C(--json) form.
   - It judges nothing. Text that is cut off between two tests looks whole, so check for the tests that you asked for.
-  - Fails when the text has neither a test nor an error, when JSON is cut off, and beyond 64 Mi characters.
+  - Fails when the text has neither a test nor an error, when JSON is cut off, or on over 64 Mi characters.
 options:
   _input:
-    description: The output.
+    description: The output of nvbandwidth.
     type: str
     required: true
 version_added: 0.1.0
@@ -41,21 +41,23 @@ _value:
   type: dict
   contains:
     version:
-      description: Such as V(v0.8), or null.
+      description: The tool's version, such as V(v0.8), or null.
       type: str
     devices:
       description: Each GPU's C(index) in the matrices, its C(name), and its C(bus_id), such as V(0000:18:00), or null.
       type: list
       elements: dict
     error:
-      description: The tool's first error, or that a test is cut off, or null.
+      description: The tool's first error or a note that a test is cut off. It is null if there is neither.
       type: str
     tests:
       description: Each test by its name. Recent releases name waived tests only in JSON.
       type: dict
       contains:
         status:
-          description: V(Passed), which means only that it ran; V(Waived); V(Running) if it is cut off; or an error.
+          description: >-
+            The test's status, which is V(Passed), V(Waived), V(Running) if the output is cut off, or an error.
+            V(Passed) means only that the test ran.
           type: str
         matrix:
           description:

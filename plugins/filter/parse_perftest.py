@@ -15,10 +15,10 @@ short_description: Read the table of ib_write_bw, ib_write_lat or another perfte
 description:
   - Converts bandwidth to Gb/s, whichever unit the table has.
   - It judges nothing. perftest can print a row and then fail, so look at its exit status too.
-  - Fails on perftest's JSON, which records no unit, on text without a row, and beyond 64 Mi characters.
+  - Fails on perftest's JSON, which records no unit, on text without a row, and on more than 64 Mi characters.
 options:
   _input:
-    description: The output.
+    description: The output of the perftest tool.
     type: str
     required: true
 version_added: 0.1.0
@@ -38,7 +38,7 @@ _value:
   contains:
     rows:
       description:
-        - Each has C(size_bytes) and C(iterations).
+        - Each row has C(size_bytes) and C(iterations).
         - A bandwidth row has C(average_gbit_s) and C(peak_gbit_s), and a latency row C(average_us) and C(p99_us).
         - What the table does not hold is null, such as the peak and the percentile of a run with a set duration.
       type: list

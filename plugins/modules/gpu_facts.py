@@ -8,7 +8,7 @@ module: gpu_facts
 short_description: Gather the GPUs, their nearest RDMA ports and the NCCL version
 description:
   - Finds GPUs in sysfs, so a broken driver hides none, and adds what the driver says about them.
-  - Knows NVIDIA's GPUs, which it asks C(nvidia-smi) about, and AMD's Instinct GPUs.
+  - Supports NVIDIA's GPUs, through C(nvidia-smi), and AMD's Instinct GPUs.
   - A node without GPUs gives an empty list. A broken C(nvidia-smi) is reported and does not fail the task.
 extends_documentation_fragment:
   - gpufabric.nccl._common
@@ -43,30 +43,32 @@ ansible_facts:
           contains:
             pci:
               description: >-
-                Its PCI function. Holds C(address), C(path) from the host bridge down, C(vendor_id),
+                The GPU's PCI function. Holds C(address), C(path) from the host bridge down, C(vendor_id),
                 C(device_id), C(numa_node), C(link_speed_gt_s), C(link_width), C(max_link_speed_gt_s),
                 C(max_link_width), C(sriov_role) (V(pf), V(vf) or null) and a VF's C(physical_function).
               type: dict
             model:
-              description: Its name, or null without a working driver.
+              description: The GPU's model name, or null without a working driver.
               type: str
             uuid:
-              description: Its UUID, or null likewise.
+              description: The GPU's UUID, or null without a working driver.
               type: str
             driver_version:
-              description: The driver version, or null likewise.
+              description: The driver version, or null without a working driver.
               type: str
             index:
-              description: The number that HIP gives it, or CUDA with C(CUDA_DEVICE_ORDER=PCI_BUS_ID). Null likewise.
+              description: >-
+                The GPU's number in HIP, or in CUDA with C(CUDA_DEVICE_ORDER=PCI_BUS_ID). It is null without a working
+                driver.
               type: int
             nearest_rdma_ports:
               description: The RDMA ports that are nearest in the PCI tree, whatever their state.
               type: list
             nearest_rdma_distance:
-              description: How near they are, as V(PIX), V(PXB), V(PHB), V(NODE) or V(SYS).
+              description: How near those ports are, as V(PIX), V(PXB), V(PHB), V(NODE) or V(SYS).
               type: str
         nvidia_smi_error:
-          description: Why C(nvidia-smi), or AMD's driver, failed or left out a GPU, or null.
+          description: Why C(nvidia-smi), or AMD's driver, failed or left out a GPU. It is null if all went well.
           type: str
     gpufabric_nccl:
       description: >-

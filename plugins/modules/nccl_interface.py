@@ -16,12 +16,12 @@ options:
     description:
       - Addresses or host names. The list may include this node.
       - When it holds only this node, the answer is the interface that has that address, not C(lo).
-      - Where this node's name is only a loopback address, as on Debian, it is the interface of the default route.
+      - If this node's name resolves only to loopback, as on Debian, the answer is the default route's interface.
     type: list
     elements: str
     required: true
   family:
-    description: Which address of a host name to use. By default IPv4, if the name has one.
+    description: Which address of a host name to use. The default is IPv4, if the name has one.
     type: str
     choices: [ipv4, ipv6]
 extends_documentation_fragment:
@@ -56,7 +56,7 @@ address:
   type: str
   sample: 10.1.0.7
 family:
-  description: V(ipv4) or V(ipv6).
+  description: The family of that address, which is V(ipv4) or V(ipv6).
   returned: success
   type: str
 routes:

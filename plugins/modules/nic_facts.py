@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: nic_facts
-short_description: Gather network interfaces, routes and rules as NCCL meets them
+short_description: Gather network interfaces, routes and rules as NCCL sees them
 description:
   - Reads links, addresses, routes and rules through netlink, and speeds and PCI details from sysfs.
   - A value that the kernel does not give is null.
@@ -41,7 +41,7 @@ ansible_facts:
           elements: dict
           contains:
             name:
-              description: Its name.
+              description: The interface's name.
               type: str
             index:
               description: The kernel's index.
@@ -53,7 +53,7 @@ ansible_facts:
               description: Whether it is the loopback device.
               type: bool
             kind:
-              description: V(bond), V(bridge), V(vlan), V(veth) and so on. Null for plain hardware.
+              description: The kind of link, such as V(bond), V(bridge), V(vlan) or V(veth). Null for plain hardware.
               type: str
             mac:
               description: Its hardware address.
@@ -68,7 +68,7 @@ ansible_facts:
               description: The bond, bridge or other device that it is a port of.
               type: str
             members:
-              description: Its own ports.
+              description: The interfaces that are ports of this bond or bridge.
               type: list
             parent:
               description: The device under a VLAN, or a veth's other end if that is in the same namespace.
@@ -87,7 +87,7 @@ ansible_facts:
               type: dict
             addresses:
               description: >-
-                Each has C(address), C(prefix_length), C(family) (V(ipv4) or V(ipv6)) and C(label).
+                Each address has C(address), C(prefix_length), C(family) (V(ipv4) or V(ipv6)) and C(label).
                 They are in NCCL's order, and NCCL takes only the first of a family.
               type: list
         routes:

@@ -50,13 +50,13 @@ ansible_facts:
               description: The port number.
               type: int
             state:
-              description: V(ACTIVE), V(DOWN), V(INIT) or V(ARMED).
+              description: The port's logical state, such as V(ACTIVE), V(DOWN), V(INIT) or V(ARMED).
               type: str
             physical_state:
-              description: V(LinkUp), V(Polling), V(Disabled) and so on.
+              description: The port's physical state, such as V(LinkUp), V(Polling) or V(Disabled).
               type: str
             link_layer:
-              description: V(InfiniBand), V(Ethernet) for RoCE, or V(Unknown) for EFA.
+              description: The link layer, which is V(InfiniBand), V(Ethernet) for RoCE, or V(Unknown) for EFA.
               type: str
             rate_gbit_s:
               description: The current rate. A port that is down still shows one.
@@ -68,7 +68,7 @@ ansible_facts:
               description: The GIDs in use, each with C(index), C(gid), C(type) and C(netdev).
               type: list
             netdev:
-              description: Its network interface.
+              description: The port's network interface.
               type: str
             firmware:
               description: The firmware version.
@@ -81,10 +81,10 @@ ansible_facts:
                 C(max_path_gbit_s), what the narrowest link between it and the CPU can carry.
               type: dict
             nvswitch_management:
-              description: Whether it only manages NVSwitches and carries no traffic between nodes.
+              description: Whether the port only manages NVSwitches and carries no traffic between nodes.
               type: bool
             open_error:
-              description: Why its verbs device cannot be opened, or null.
+              description: Why the port's verbs device cannot be opened, or null if it can.
               type: str
             management_only:
               description: Whether it is a sub-device for managing the subnet, such as ConnectX-8's V(smi0).

@@ -13,24 +13,27 @@ argument_specs:
       fabric_plan_interface:
         type: str
         default: ""
-        description: The socket interface that this host must use. It is still proven. Empty lets the role choose.
+        description: >-
+          The socket interface that this host must use. The role still proves that it reaches the other hosts. If it is
+          empty, the role chooses.
       fabric_plan_address_family:
         type: str
         choices: [auto, ipv4, ipv6]
         default: auto
-        description: The address family of the socket network. With V(auto), IPv4 wins a tie.
+        description: >-
+          The address family of the socket network. With V(auto), IPv4 is chosen where both work equally well.
       fabric_plan_rdma_ports:
         type: list
         elements: str
         default: []
         description: >-
-          The RDMA ports that this host must use, as V(mlx5_0:1), or V(mlx5_0) for all ports of a device.
-          One that is missing or dead fails the host. Empty lets the role choose.
+          The RDMA ports that this host must use, as V(mlx5_0:1), or V(mlx5_0) for all ports of a device. The host fails
+          if one of them is missing or down. If the list is empty, the role chooses.
       fabric_plan_exclude_rdma_ports:
         type: list
         elements: str
         default: []
-        description: RDMA ports that this host must not use, in the same form.
+        description: RDMA ports that this host must not use, in the same form as O(fabric_plan_rdma_ports).
       fabric_plan_keep_earlier:
         type: bool
         default: true
@@ -40,7 +43,9 @@ argument_specs:
       fabric_plan_allow_slower:
         type: bool
         default: false
-        description: Consent to move to a slower network when the earlier one no longer joins most hosts.
+        description: >-
+          Allow the cluster to move to a slower network when the one that an earlier run configured no longer joins most
+          hosts.
       fabric_plan_probe_timeout_seconds:
         type: float
         default: 5
@@ -48,5 +53,5 @@ argument_specs:
       fabric_plan_listen_seconds:
         type: int
         description: >-
-          How long a node's probe listener lives if the run is killed. It must outlast the role.
+          How long the probe listener on a node stays alive if the run is killed. It must be longer than the role takes.
           The default is 180, plus 10 for each host.

@@ -6,8 +6,9 @@ argument_specs:
       - Runs C(gpufabric.nccl.fabric_plan) first, whose variables apply. It works on nodes that were never provisioned.
       - It changes no configuration. In check mode it only says what it would run.
       - >-
-        Writes C(verify.json), C(verify.xml), C(verify.html), C(verify.prom) and lists of hosts, and then fails the
-        hosts that did not pass.
+        Writes C(verify.json), C(verify.xml), C(verify.html), C(verify.prom) and lists of hosts. The report gives
+        each host a disposition, which is C(ok), C(faulty), C(suspect) or C(untested). The role then fails the hosts
+        that a failure names or involves, and those that it could not verify.
       - Limits and declared values may differ by host. The other variables are taken from the first host.
       - Needs root, and the C(linear) strategy.
     author: The gpufabric.nccl maintainers
@@ -16,8 +17,9 @@ argument_specs:
         type: str
         default: standard
         description: >-
-          How much to test. V(quick) is for the minutes before a job. V(acceptance) adds a soak of an hour, a test of
-          most of each GPU's memory, DCGM and the tools' own output. Any variable that you set wins over the profile.
+          How much to test. V(quick) is for the minutes before a job. V(acceptance) adds a soak test of an hour, a test
+          of most of each GPU's memory and DCGM's diagnostic, and saves the tools' own output. The profile only sets
+          defaults, so any variable that you set wins over it.
       fabric_verify_layers:
         type: list
         elements: str
@@ -27,12 +29,14 @@ argument_specs:
         type: bool
         default: true
         description: >-
-          With V(false) no host fails, whatever the verdict, so that a play of your own can follow. The verdict and
-          the hosts by disposition are in C(fabric_verify_result) either way.
+          With V(false) no host fails, whatever the verdict, so that a play of your own can follow. Either way,
+          C(fabric_verify_result) holds the verdict and a list of hosts for each disposition.
       fabric_verify_allow_busy:
         type: bool
         default: false
-        description: Put load on a host whose GPUs are in use. Otherwise it is left out, and the run fails.
+        description: >-
+          Put load on a host even if its GPUs are in use. Otherwise such a host gets no load, it is C(untested) unless a
+          fault is seen without load, and the run fails.
       fabric_verify_all_pairs:
         type: bool
         default: false
@@ -40,9 +44,9 @@ argument_specs:
       fabric_verify_partners:
         type: raw
         description: >-
-          A pattern of hosts, such as V(gpu_nodes), from which a few idle ones are borrowed to test the play's hosts
-          against. It may reach outside C(--limit). Partners are measured, but neither judged nor changed.
-          Provisioning takes it too, to prove a new host against the running cluster.
+          A host pattern, such as V(gpu_nodes), from which a few idle hosts are borrowed as partners for testing the
+          play's hosts. It may match hosts outside C(--limit). Partners are measured, but neither judged nor changed.
+          Provisioning also uses it, to prove that a new host reaches the running cluster.
       fabric_verify_shared_fabric:
         type: bool
         description: >-
@@ -55,12 +59,13 @@ argument_specs:
       fabric_verify_soak_seconds:
         type: int
         description: >-
-          Afterwards keep the GPUs and the ports under load together for this long, and name any part that dips, flaps,
-          throttles or gives a wrong value. The default is none, and 3600 in the profile V(acceptance).
+          After the layers, keep the GPUs and the ports under load together for this long, and name any part that slows
+          down, loses its link, throttles or gives a wrong value. By default there is no such soak test, except for 3600
+          seconds in the profile V(acceptance).
       fabric_verify_timeout_seconds:
         type: float
         default: 30
-        description: The deadline of one run of perftest or iperf3. In GPU memory it is doubled.
+        description: How long one run of perftest or iperf3 may take. A test with GPU memory may take twice as long.
       fabric_verify_wait_seconds:
         type: int
         description: >-
@@ -69,13 +74,13 @@ argument_specs:
       fabric_verify_keep_output:
         type: bool
         description: >-
-          Save what every tool printed, in C(verify-output/) beside the reports. By default only the profile
-          V(acceptance) does.
+          Save what every tool printed, in C(verify-output/) beside the reports. By default this is on only in the
+          profile V(acceptance).
       fabric_verify_user:
         type: str
         description: >-
-          The user who runs jobs. Limits are read, and nccl-tests and the workload run, as this user. The default is
-          Ansible's login.
+          The user who runs jobs. This user's resource limits are checked, and nccl-tests and the workload run as this
+          user. The default is the user that Ansible logs in as.
       fabric_verify_tool_paths:
         type: list
         elements: str
@@ -91,21 +96,21 @@ argument_specs:
         type: raw
         default: []
         description: >-
-          The words that run a command in your container, as a list or one line. nccl-tests and the workload then run in
-          it, and so do the other benchmarks that it has.
+          The command line that runs a program in your container, as a list or as one line. nccl-tests and the workload
+          then run in the container, and so does any other benchmark that is installed there.
       fabric_verify_runner:
         type: str
         default: auto
         description: >-
-          What measures collectives, copies and GPUDirect. V(tools) is nccl-tests, nvbandwidth and perftest with CUDA.
-          V(builtin) is the collection's own probe, which calls the node's libnccl and GPU driver. V(auto) takes the
-          tools where they are whole and usable, and the probe otherwise.
+          Which programs measure collectives, copies and GPUDirect. V(tools) uses nccl-tests, nvbandwidth and perftest
+          with CUDA. V(builtin) uses the collection's own probe, which calls the node's libnccl and GPU driver. V(auto)
+          uses the tools where they are installed and usable, and the probe otherwise.
       fabric_verify_python_environment:
         type: str
         description: >-
-          A virtual or conda environment on the nodes, or in the image, whose libnccl is to be measured, such as the
-          one that holds PyTorch. Unless a runner is named, the built-in probe then runs the collectives. The
-          environment's C(bin) leads the workload's C(PATH).
+          A virtual or conda environment on the nodes, or in the image, whose libnccl is to be measured, such as the one
+          that holds PyTorch. Unless you set O(fabric_verify_runner), the built-in probe then runs the collectives. The
+          environment's C(bin) comes first in the workload's C(PATH).
       fabric_verify_container_image:
         type: str
         description: >-
@@ -114,7 +119,7 @@ argument_specs:
       fabric_verify_container_runtime:
         type: str
         description: >-
-          What runs O(fabric_verify_container_image): V(docker), V(podman), V(apptainer) or V(enroot).
+          The runtime for O(fabric_verify_container_image), which is V(docker), V(podman), V(apptainer) or V(enroot).
       fabric_verify_install_tools:
         type: bool
         default: false
@@ -131,7 +136,7 @@ argument_specs:
         description: A result that is worse than in the baseline by more than this fails.
       fabric_verify_gpu_count:
         type: int
-        description: How many GPUs the host must have. Without it, the majority decides.
+        description: How many GPUs the host must have. By default it must have as many as most hosts.
       fabric_verify_rail_count:
         type: int
         description: How many RDMA rails the host must have.
@@ -140,73 +145,85 @@ argument_specs:
         description: How many active NVLinks each GPU must have.
       fabric_verify_transport:
         type: str
-        description: The transport that the host must have, V(ib), V(roce), V(efa) or V(tcp).
+        description: The transport that the host must have, which is V(ib), V(roce), V(efa) or V(tcp).
       fabric_verify_rate_gbit_s:
         type: float
         description: >-
-          The rate that each rail must have, or the socket interface where there are none. Limits are derived from it.
+          The link rate that each rail must have or, on a host without rails, the socket interface. The bandwidth limits
+          are derived from it.
       fabric_verify_oversubscription:
         type: float
         description: >-
-          How many times the bandwidth of a leaf's hosts exceeds that of its uplinks by design, such as V(2) for 2:1.
-          Without it, leaves are compared with their like.
+          The designed ratio of a leaf switch's bandwidth to its hosts to the bandwidth of its uplinks, such as V(2) for
+          2:1. Without it, each leaf is compared with similar leaves.
       fabric_verify_mtu:
         type: int
         description: The MTU that each RoCE rail must have, or the socket interface where there are no rails.
       fabric_verify_driver_version:
         type: raw
         description: >-
-          The GPU driver's version, or its start, such as V(570). Any other fails. Without it, an odd one out warns.
+          The version that the GPU driver must have, or its first part, such as V(570). Any other version fails. Without
+          it, a host whose version differs from most gets a warning.
       fabric_verify_firmware_version:
         type: raw
-        description: Likewise for the rails' firmware.
+        description: >-
+          The firmware version that the rails' adapters must have. It is compared like O(fabric_verify_driver_version).
       fabric_verify_kernel_version:
         type: raw
-        description: Likewise for the kernel.
+        description: The version that the kernel must have. It is compared like O(fabric_verify_driver_version).
       fabric_verify_cuda_version:
         type: raw
-        description: Likewise for the CUDA version that the driver supports.
+        description: The CUDA version that the driver must report. It is compared like O(fabric_verify_driver_version).
       fabric_verify_nccl_version:
         type: raw
-        description: Likewise for the node's own libnccl.
+        description: >-
+          The version that the node's own libnccl must have. It is compared like O(fabric_verify_driver_version).
       fabric_verify_shm_min_gbyte:
         type: float
         default: 1
-        description: The least free space in C(/dev/shm).
+        description: The minimum free space in C(/dev/shm).
       fabric_verify_write_min_gbit_s:
         type: float
         description: >-
-          A port that writes host memory more slowly fails. Like every limit below, it replaces the derived one.
+          The minimum RDMA write bandwidth of a port, with host memory. Like every limit below, it replaces the one that
+          is derived from the hardware.
       fabric_verify_tcp_min_gbit_s:
         type: float
-        description: An interface that carries TCP more slowly fails.
+        description: The minimum TCP bandwidth of an interface.
       fabric_verify_latency_max_us:
         type: float
-        description: A port whose average write latency is higher fails. The default limit only warns.
+        description: >-
+          The maximum average RDMA write latency of a port. A port above your limit fails, while one above the default
+          limit only gets a warning.
       fabric_verify_gpudirect_min_gbit_s:
         type: float
-        description: A port that writes GPU memory more slowly fails.
+        description: The minimum RDMA write bandwidth of a port, with GPU memory.
       fabric_verify_host_copy_min_gbyte_s:
         type: float
-        description: A GPU that copies to or from host memory more slowly fails.
+        description: The minimum speed at which a GPU copies to or from host memory.
       fabric_verify_peer_copy_min_gbyte_s:
         type: float
-        description: A pair of GPUs that copies more slowly fails.
+        description: The minimum speed of a copy between two GPUs of a host.
       fabric_verify_nccl_node_min_gbyte_s:
         type: raw
-        description: The least bus bandwidth within one host, as a number or a mapping from collectives to numbers.
+        description: >-
+          The minimum bus bandwidth of a collective within one host, as a number or as a mapping from collectives to
+          numbers.
       fabric_verify_nccl_min_gbyte_s:
         type: raw
-        description: Likewise for pairs of hosts and the whole cluster.
+        description: >-
+          The minimum bus bandwidth of a collective on a pair of hosts or on the whole cluster, as a number or as a
+          mapping from collectives to numbers.
       fabric_verify_nccl_collectives:
         type: list
         elements: str
         default: [all_reduce]
-        description: Any of V(all_reduce), V(all_gather), V(reduce_scatter) and V(alltoall).
+        description: The collectives to measure, out of V(all_reduce), V(all_gather), V(reduce_scatter) and V(alltoall).
       fabric_verify_nccl_first_bytes:
         type: raw
         description: >-
-          The smallest message, as bytes or with K, M or G. Sizes double up to the last. The default is V(8M).
+          The smallest message size, in bytes or with K, M or G. The size doubles up to
+          O(fabric_verify_nccl_last_bytes). The default is V(8M).
       fabric_verify_nccl_last_bytes:
         type: raw
         description: >-
@@ -215,11 +232,14 @@ argument_specs:
       fabric_verify_nccl_timeout_seconds:
         type: float
         description: >-
-          The deadline of one run of nccl-tests. The default is 180, plus the time for a quarter of the expected speed.
+          How long one run of nccl-tests may take. The default is 180, plus the time that the run would take at a
+          quarter of the expected speed.
       fabric_verify_launcher:
         type: str
         default: auto
-        description: V(mpirun), V(srun), or V(auto), which takes Open MPI where it is found.
+        description: >-
+          What starts the ranks across hosts, which is V(mpirun), V(srun) or V(auto). V(auto) uses Open MPI where it is
+          found.
       fabric_verify_launcher_arguments:
         type: raw
         default: []
@@ -231,33 +251,35 @@ argument_specs:
       fabric_verify_job_environment:
         type: dict
         default: {}
-        description: More environment for nccl-tests and the workload, such as C(LD_LIBRARY_PATH).
+        description: More environment variables for nccl-tests and the workload, such as C(LD_LIBRARY_PATH).
       fabric_verify_workload_command:
         type: str
         description: >-
-          A shell command to measure, or V(torch_all_reduce) for the ready check of PyTorch. It gets C(MASTER_ADDR),
-          C(MASTER_PORT), C(NODE_RANK), C(NNODES) and C(NPROC_PER_NODE).
+          A shell command to measure, or V(torch_all_reduce) for the included test of PyTorch's all-reduce. The
+          command's environment has C(MASTER_ADDR), C(MASTER_PORT), C(NODE_RANK), C(NNODES) and C(NPROC_PER_NODE).
       fabric_verify_workload_pattern:
         type: str
         description: >-
-          A regular expression with one group around the figure. The last match on each host counts, and of those the
-          worst.
+          A regular expression that finds the result in the workload's output, with one group around the number. The
+          last match on each host is taken, and the worst of those is judged.
       fabric_verify_workload_min:
         type: float
-        description: A lower figure fails. Give this for a throughput.
+        description: The workload fails if its result is lower than this. Set it when the result is a throughput.
       fabric_verify_workload_max:
         type: float
-        description: A higher figure fails. Give this for a time. A baseline or tuning needs one of the two.
+        description: >-
+          The workload fails if its result is higher than this. Set it when the result is a time. To compare the
+          workload with a baseline or to tune it, set either this or O(fabric_verify_workload_min).
       fabric_verify_workload_unit:
         type: str
-        description: The figure's unit, for the report.
+        description: The unit of the workload's result, for the report.
       fabric_verify_workload_on:
         type: str
         default: every_host
         description: >-
-          V(every_host), or V(first_host) for a command that starts its own ranks. That one gets the hosts' names in
-          C(GPUFABRIC_HOSTS).
+          Where the workload's command runs. Use V(first_host) instead of V(every_host) for a command that starts its
+          own ranks. It then gets the hosts' names in C(GPUFABRIC_HOSTS).
       fabric_verify_workload_timeout_seconds:
         type: float
         default: 600
-        description: The workload's deadline.
+        description: How long the workload may run.

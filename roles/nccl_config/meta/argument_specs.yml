@@ -14,19 +14,21 @@ argument_specs:
         type: dict
         default: {}
         description: >-
-          More settings for C(/etc/nccl.conf) and the container files, by name. They beat a vendor's lines.
-          Booleans become 1 and 0. The interface, address family and RDMA ports have variables of their own in
-          C(fabric_plan), because they are proven first. Secrets are refused, because every user can read the files.
+          More settings for C(/etc/nccl.conf) and the container files, by name. They override a vendor's lines. Booleans
+          become 1 and 0. The interface, address family and RDMA ports have variables of their own in C(fabric_plan),
+          because they are proven first. Secrets are refused, because every user can read the files.
       nccl_config_container_runtimes:
         type: list
         elements: str
         choices: [enroot, apptainer]
         default: []
-        description: Runtimes to write an environment for, beside Docker and Podman. V(enroot) also serves Pyxis.
+        description: >-
+          The runtimes to write an environment file for, besides Docker and Podman. V(enroot) also serves Pyxis.
       nccl_config_container_settings:
         type: dict
         default: {}
-        description: More variables for the container files only, by name. There they beat O(nccl_config_settings).
+        description: >-
+          More variables for the container files only, by name. In those files they override O(nccl_config_settings).
       nccl_config_template:
         type: str
         default: gpufabric-nccl.conf.j2

@@ -14,9 +14,9 @@ argument_specs:
         type: dict
         default: {}
         description: >-
-          For each setting, the list of values to try. Empty tries two values each of C(NCCL_IB_QPS_PER_CONNECTION),
-          C(NCCL_BUFFSIZE), C(NCCL_MIN_CTAS) and C(NCCL_MAX_CTAS).
+          For each NCCL setting, the list of values to try. If it is empty, the role tries two values each of
+          C(NCCL_IB_QPS_PER_CONNECTION), C(NCCL_BUFFSIZE), C(NCCL_MIN_CTAS) and C(NCCL_MAX_CTAS).
       nccl_tune_repeats:
         type: int
         default: 5
-        description: How often each value runs, at least 3. More runs find smaller gains.
+        description: How many times each value is measured, at least 3. More runs find smaller gains.

@@ -14,15 +14,17 @@ argument_specs:
         type: bool
         default: true
         description: >-
-          With V(false) the role does nothing, though an undo still removes the check. The provisioning playbook
-          installs the check only where this is set to V(true).
+          With V(false) the role does nothing, though C(gpufabric_state=absent) still removes the check. The
+          provisioning playbook installs the check only on hosts where you set this to V(true) yourself.
       node_health_accept_changes:
         type: bool
         default: false
         description: >-
-          Take the node as it is now for the standard. Otherwise a later run only raises the standard, so that a fault
-          never becomes part of it.
+          Record the node's present state as the one that the check expects. Otherwise a later run only raises what is
+          expected, so that a fault is never recorded as normal.
       node_health_timeout_seconds:
         type: float
         default: 1.5
-        description: How long the check waits for the GPU driver and the kernel. What has not answered is unknown.
+        description: >-
+          How long the check waits for the GPU driver and the kernel. Whatever has not answered by then counts as
+          unknown.

@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Load nvidia-peermem for good, and lift the memlock limit
+    short_description: Load nvidia-peermem now and at every boot, and lift the memlock limit
     description:
       - Acts on nodes that have both NVIDIA GPUs and RDMA ports. A stack that can use DMA-BUF passes without the module.
       - It never unloads a module, restarts a service or changes the GPU driver's version.
@@ -12,7 +12,8 @@ argument_specs:
       nvidia_peermem_enabled:
         type: bool
         default: true
-        description: With V(false) the role leaves the module and memlock alone. An undo still removes its files.
+        description: >-
+          With V(false) the role leaves the module and memlock alone. C(gpufabric_state=absent) still removes its files.
       nvidia_peermem_packages:
         type: list
         elements: str

@@ -12,7 +12,7 @@ class FabricCheck(Check):
     WRITE_BANDWIDTH = (
         "write_bandwidth",
         About(
-            means="A port, a path or the fleet is slow over RDMA, or a test failed",
+            means="RDMA bandwidth is too low on a port, on a path or in the whole cluster, or the test failed",
             remedy="Check the cable and switch port. Run `ibdiagnet`",
             fault_kind="hardware",
             layer="fabric",
@@ -21,7 +21,7 @@ class FabricCheck(Check):
     WRITE_LATENCY = (
         "write_latency",
         About(
-            means="A port or a path answers slowly",
+            means="RDMA latency is too high on a port or on a path",
             remedy="Check the cable, and the CPU's power saving",
             fault_kind="hardware",
             layer="fabric",
@@ -30,7 +30,7 @@ class FabricCheck(Check):
     TCP_BANDWIDTH = (
         "tcp_bandwidth",
         About(
-            means="An interface, a path or the fleet is slow over TCP, or a test failed",
+            means="TCP bandwidth is too low on an interface, on a path or in the whole cluster, or the test failed",
             remedy="Check the cable and switch port",
             fault_kind="hardware",
             layer="fabric",
@@ -39,8 +39,8 @@ class FabricCheck(Check):
     GPUDIRECT_BANDWIDTH = (
         "gpudirect_bandwidth",
         About(
-            means="Slow only in GPU memory",
-            remedy="Check peermem, the IOMMU and ACS",
+            means="RDMA is slow with GPU memory, although it is not with host memory",
+            remedy="Check nvidia-peermem, the IOMMU and ACS",
             fault_kind="configuration",
             layer="gpudirect",
         ),
@@ -48,8 +48,8 @@ class FabricCheck(Check):
     CROSS_RAIL = (
         "cross_rail",
         About(
-            means="RDMA does not cross between rails",
-            remedy="Route between them, or set `NCCL_CROSS_NIC` to 0",
+            means="RDMA traffic from one rail does not reach another",
+            remedy="Route between the rails, or set `NCCL_CROSS_NIC` to 0",
             fault_kind="configuration",
             layer="fabric",
         ),
@@ -57,7 +57,7 @@ class FabricCheck(Check):
     CONGESTION = (
         "congestion",
         About(
-            means="Slow only under load",
+            means="The fabric is slow only while many flows share it",
             remedy="Check oversubscription and flow control",
             fault_kind="configuration",
             layer="fabric",
@@ -66,8 +66,8 @@ class FabricCheck(Check):
     UPLINKS = (
         "uplinks",
         About(
-            means="The links between switches carry less than their like, or than the design",
-            remedy="Check the switch that it names. See [Blame](blame.md)",
+            means="A switch's uplinks carry less than those of similar switches, or less than they were designed for",
+            remedy="Check the switch that the finding names. See [Blame](blame.md)",
             fault_kind="hardware",
             layer="fabric",
         ),
@@ -84,7 +84,7 @@ class FabricCheck(Check):
     LINK_ERRORS = (
         "link_errors",
         About(
-            means="Physical errors rose during the test",
+            means="A port's physical error counters rose during the test",
             remedy="Clean or replace the cable",
             fault_kind="hardware",
             layer="fabric",
@@ -94,7 +94,7 @@ class FabricCheck(Check):
     PACKET_LOSS = (
         "packet_loss",
         About(
-            means="Drops or retransmissions rose",
+            means="A port's counters of drops or retransmissions rose during the test",
             remedy="Check PFC, ECN and the MTU",
             fault_kind="configuration",
             layer="fabric",
@@ -103,7 +103,7 @@ class FabricCheck(Check):
     COUNTERS = (
         "counters",
         About(
-            means="Counters cannot be read",
+            means="A port's counters could not be read",
             remedy="Install ethtool",
             fault_kind=None,
             layer="fabric",

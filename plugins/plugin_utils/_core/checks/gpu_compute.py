@@ -12,7 +12,10 @@ class ComputeCheck(Check):
     SPEED = (
         "gpu_speed",
         About(
-            means="A GPU multiplies matrices more slowly than its like, or than the published floor",
+            means=(
+                "A GPU multiplies matrices more slowly than others of its model, or than the floor from published "
+                "figures"
+            ),
             remedy="Check its cooling, its power limit and its clock settings",
             fault_kind="hardware",
             layer="gpu_compute",
@@ -30,8 +33,10 @@ class ComputeCheck(Check):
     ARITHMETIC = (
         "gpu_arithmetic",
         About(
-            means="A GPU's product differs from the known answer, from its own repeats or from other GPUs'",
-            remedy="Take the GPU out of service, and doubt the jobs that ran on it",
+            means=(
+                "A GPU's matrix product differs from the known answer, from its own earlier result or from other GPUs'"
+            ),
+            remedy="Take the GPU out of service, and distrust the results of jobs that ran on it",
             fault_kind="hardware",
             layer="gpu_compute",
         ),
@@ -40,7 +45,7 @@ class ComputeCheck(Check):
         "memory_test",
         About(
             means="A GPU's memory did not give back what was written, or corrected many errors under load",
-            remedy="Reset the GPU, and replace it if that comes again",
+            remedy="Reset the GPU. If the errors come back, replace it",
             fault_kind="hardware",
             layer="gpu_compute",
         ),
@@ -49,7 +54,7 @@ class ComputeCheck(Check):
         "gpu_power_limit",
         About(
             means="A GPU has a lower power limit than most of its model, so jobs will wait for it",
-            remedy="Give like GPUs one limit",
+            remedy="Give all GPUs of one model the same power limit",
             fault_kind="configuration",
             layer="gpu_compute",
         ),
@@ -66,8 +71,11 @@ class ComputeCheck(Check):
     UNTESTED = (
         "gpu_untested",
         About(
-            means="The test of the GPUs lacked its library, crashed, or was itself in doubt",
-            remedy="Mend the cause that the finding gives",
+            means=(
+                "The GPUs were not tested, because the test lacked its library, crashed, or gave a result that cannot "
+                "be trusted"
+            ),
+            remedy="Fix the cause that the finding gives",
             fault_kind=None,
             layer="gpu_compute",
             evidence=UNKNOWN,
@@ -76,8 +84,8 @@ class ComputeCheck(Check):
     DCGM = (
         "dcgm",
         About(
-            means="NVIDIA's own diagnostic failed, skipped a test or could not run",
-            remedy="Read its words in the finding",
+            means="NVIDIA's `dcgmi diag` failed, skipped a test or could not run",
+            remedy="Read DCGM's message, which the finding quotes",
             fault_kind="hardware",
             layer="gpu_compute",
             evidence=UNKNOWN,

@@ -33,7 +33,7 @@ class GpuPeerCheck(Check):
         "host_copy",
         About(
             means="A GPU copies slowly to or from host memory",
-            remedy="Check the PCIe link and throttling that it reports",
+            remedy="Check the GPU's PCIe link, and any throttling that the finding reports",
             fault_kind="hardware",
             layer="gpu_peer",
         ),
@@ -41,7 +41,7 @@ class GpuPeerCheck(Check):
     PEER_COPY = (
         "peer_copy",
         About(
-            means="A GPU or a pair copies slowly",
+            means="Copies between GPUs are slow, for one GPU or for one pair",
             remedy="Check the NVLinks and the cooling",
             fault_kind="hardware",
             layer="gpu_peer",

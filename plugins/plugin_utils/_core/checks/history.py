@@ -12,30 +12,30 @@ class HistoryCheck(Check):
         "history",
         About(
             means="The history is empty, locked, full or damaged, or a report cannot be imported",
-            remedy="Mend the cause that it names",
+            remedy="Fix the cause that the finding gives",
             fault_kind=None,
         ),
     )
     REPEAT_OFFENDER = (
         "repeat_offender",
         About(
-            means="A part, a host or a switch has failed again and again",
-            remedy="Find the cause, or have it replaced",
+            means="A part, a host or a switch has failed in several runs",
+            remedy="Find the cause, or have the part replaced",
             fault_kind="hardware",
         ),
     )
     DRIFT = (
         "drift",
         About(
-            means="A part's figure moves towards its limit, while its like hold theirs",
-            remedy="Clean or reseat it before it fails",
+            means="A part's results move towards its limit from run to run, while similar parts stay steady",
+            remedy="Clean or reseat the part before it fails",
             fault_kind="hardware",
         ),
     )
     GROWING_ERRORS = (
         "growing_errors",
         About(
-            means="A link has more and more errors",
+            means="A link's errors grow from run to run",
             remedy="Clean its connectors, or replace its cable",
             fault_kind="hardware",
             layer="fabric",
@@ -53,8 +53,8 @@ class HistoryCheck(Check):
     FLEET_STEP = (
         "fleet_step",
         About(
-            means="The fleet's median moved from one run to the next, and stayed there",
-            remedy="Look at what changed in between",
+            means="The cluster's median result changed from one run to the next, and stayed there",
+            remedy="Look at what changed between those two runs",
             fault_kind="configuration",
         ),
     )

@@ -11,8 +11,8 @@ class JobCheck(Check):
     SSH = (
         "ssh",
         About(
-            means="Open MPI cannot start ranks there",
-            remedy="Give the job's user a key between nodes, or use Slurm",
+            means="Open MPI cannot start ranks on a host over SSH",
+            remedy="Give the job's user an SSH key that works between the nodes, or use Slurm",
             fault_kind=None,
             layer="nccl",
         ),
@@ -21,7 +21,7 @@ class JobCheck(Check):
         "launch",
         About(
             means="A launcher or a benchmark could not start, or another was used in its place",
-            remedy="Mend the cause that it quotes, or let the built-in probe measure",
+            remedy="Fix the error that the finding quotes, or set `fabric_verify_runner` to `builtin`",
             fault_kind=None,
             layer="nccl",
         ),
@@ -29,8 +29,8 @@ class JobCheck(Check):
     NCCL_TRANSPORT = (
         "nccl_transport",
         About(
-            means="NCCL used another transport than the plan's",
-            remedy="Give the job `/dev/infiniband`. Remove the override",
+            means="NCCL used a different transport from the planned one, such as TCP instead of RDMA",
+            remedy="Give the job `/dev/infiniband`, and remove any setting that overrides the plan",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -38,8 +38,8 @@ class JobCheck(Check):
     NCCL_PORTS = (
         "nccl_ports",
         About(
-            means="NCCL used other RDMA ports than the plan's",
-            remedy="Remove the override",
+            means="NCCL used different RDMA ports from the planned ones",
+            remedy="Remove the setting that overrides the plan",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -48,7 +48,7 @@ class JobCheck(Check):
         "nccl_gpudirect",
         About(
             means="NCCL did not use GPUDirect RDMA",
-            remedy="Check peermem and `NCCL_NET_GDR_LEVEL`",
+            remedy="Check nvidia-peermem and `NCCL_NET_GDR_LEVEL`",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -56,7 +56,7 @@ class JobCheck(Check):
     NCCL_LIBRARY = (
         "nccl_library",
         About(
-            means="Which library was measured. It warns when jobs may load another",
+            means="The finding says which libnccl was measured. It is a warning when jobs may load a different one",
             remedy="Name the jobs' environment in `fabric_verify_python_environment`",
             fault_kind=None,
             layer="nccl",
@@ -65,8 +65,8 @@ class JobCheck(Check):
     NCCL_NODE = (
         "nccl_node",
         About(
-            means="A collective within one host is slow, failed or invalid",
-            remedy="Mend the lower layers first, then run the command that it prints",
+            means="A collective within one host was slow, failed or gave an invalid result",
+            remedy="Fix the lower layers first, then run the command that the finding gives",
             fault_kind="hardware",
             layer="nccl",
         ),
@@ -74,8 +74,8 @@ class JobCheck(Check):
     NCCL_PAIRS = (
         "nccl_pairs",
         About(
-            means="A collective on pairs of hosts is slow, failed or invalid",
-            remedy="The same",
+            means="A collective on a pair of hosts was slow, failed or gave an invalid result",
+            remedy="Fix the lower layers first, then run the command that the finding gives",
             fault_kind="hardware",
             layer="nccl",
         ),
@@ -83,8 +83,8 @@ class JobCheck(Check):
     NCCL_CLUSTER = (
         "nccl_cluster",
         About(
-            means="A collective on the whole cluster is slow, failed or invalid",
-            remedy="The same",
+            means="A collective on the whole cluster was slow, failed or gave an invalid result",
+            remedy="Fix the lower layers first, then run the command that the finding gives",
             fault_kind="hardware",
             layer="nccl",
         ),
@@ -93,7 +93,7 @@ class JobCheck(Check):
         "placement",
         About(
             means="A rank is far from its NIC",
-            remedy="Check its CPU binding and the topology file",
+            remedy="Check the rank's CPU binding and NCCL's topology file",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -101,8 +101,8 @@ class JobCheck(Check):
     WORKLOAD = (
         "workload",
         About(
-            means="Your command failed or missed its limit",
-            remedy="If the lower layers pass, look at the job",
+            means="Your `fabric_verify_workload_command` failed or missed its limit",
+            remedy="If the lower layers pass, look for the cause in the job itself",
             fault_kind="configuration",
             layer="workload",
         ),

@@ -21,7 +21,7 @@ class LinkCheck(Check):
     OPTICS = (
         "optics",
         About(
-            means="A transceiver's light, temperature or supply is outside its own range",
+            means="A transceiver's light level, temperature or supply is outside the range that it states",
             remedy="Clean the connectors, or replace the transceiver",
             fault_kind="hardware",
             evidence=DEVICE,
@@ -30,7 +30,7 @@ class LinkCheck(Check):
     LINK_FLAPS = (
         "link_flaps",
         About(
-            means="A link has gone down often since boot, or once in a soak",
+            means="A link has gone down often since boot, or at least once during a soak test",
             remedy="Reseat or replace the cable",
             fault_kind="hardware",
             evidence=DEVICE,
@@ -39,8 +39,8 @@ class LinkCheck(Check):
     ROCE_QOS = (
         "roce_qos",
         About(
-            means="Trust, DSCP, PFC or ECN differ between ports",
-            remedy="Give all ports the same settings, also after a reboot",
+            means="RoCE ports differ in their trust mode, DSCP, PFC or ECN settings",
+            remedy="Give all ports the same settings, and make them last across reboots",
             fault_kind="configuration",
             evidence=READ,
         ),
@@ -48,7 +48,7 @@ class LinkCheck(Check):
     TRAFFIC_CLASS = (
         "traffic_class",
         About(
-            means="NCCL's traffic misses the priority that has PFC or ECN",
+            means="NCCL's traffic does not use the priority on which PFC or ECN is enabled",
             remedy="Set `NCCL_IB_TC`",
             fault_kind="configuration",
         ),
@@ -65,8 +65,8 @@ class LinkCheck(Check):
     SOAK = (
         "soak",
         About(
-            means="A port or a host slowed down or failed under lasting load",
-            remedy="Look in the host's and the switch's logs at that time",
+            means="A port or a host slowed down or failed during the soak test",
+            remedy="Read the host's and the switch's logs for that time",
             fault_kind="hardware",
             layer="fabric",
         ),

@@ -13,7 +13,7 @@ class LiveCheck(Check):
         "job_found",
         About(
             means="No process computes on the hosts' GPUs, or the job ended while it was watched",
-            remedy="Diagnose its log, or verify the hosts",
+            remedy="Diagnose the job's log, or verify the hosts",
             fault_kind=None,
             layer="nccl",
         ),
@@ -21,8 +21,8 @@ class LiveCheck(Check):
     JOB_PROGRESS = (
         "job_progress",
         About(
-            means="The job launched no collective and moved no data",
-            remedy="Follow the summary",
+            means="The job launched no collective and moved no data while it was watched",
+            remedy="Follow the finding's remedy",
             fault_kind=None,
             layer="nccl",
         ),
@@ -49,7 +49,7 @@ class LiveCheck(Check):
         "port_congestion",
         About(
             means="A port is paused or held back far more than the job's other ports",
-            remedy="Check its switch, and the hosts that it sends to",
+            remedy="Check the port's switch, and the hosts that it sends to",
             fault_kind=None,
             layer="fabric",
         ),
@@ -57,7 +57,7 @@ class LiveCheck(Check):
     LOOKED_AT = (
         "looked_at",
         About(
-            means="Something could not be read, so the answer rests on less",
+            means="Some of the job's state could not be read, so the answer rests on less evidence",
             remedy="Run as the job's user, or as root",
             fault_kind=None,
             layer="nccl",

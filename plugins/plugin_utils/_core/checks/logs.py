@@ -20,8 +20,8 @@ class LogCheck(Check):
     COMM_ID = (
         "comm_id",
         About(
-            means="`NCCL_COMM_ID` is malformed, or in none of the host's subnets",
-            remedy="Unset it",
+            means="`NCCL_COMM_ID` is malformed, or its address is in none of the host's subnets",
+            remedy="Unset `NCCL_COMM_ID`",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -29,7 +29,7 @@ class LogCheck(Check):
     MIXED_VERSIONS = (
         "mixed_versions",
         About(
-            means="More than one NCCL version",
+            means="The ranks use more than one version of NCCL",
             remedy="Use one image everywhere",
             fault_kind="configuration",
             layer="nccl",
@@ -39,7 +39,7 @@ class LogCheck(Check):
         "shared_memory",
         About(
             means="`/dev/shm` is too small, or ranks do not share it",
-            remedy="Enlarge it",
+            remedy="Enlarge `/dev/shm`",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -48,7 +48,7 @@ class LogCheck(Check):
         "memlock",
         About(
             means="RDMA memory cannot be pinned",
-            remedy="Lift the limit",
+            remedy="Lift the job's memlock limit",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -57,7 +57,7 @@ class LogCheck(Check):
         "network_unavailable",
         About(
             means="The plugin that `NCCL_NET` names is missing",
-            remedy="Install it",
+            remedy="Install the plugin",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -65,8 +65,8 @@ class LogCheck(Check):
     MIXED_LINK_LAYERS = (
         "mixed_link_layers",
         About(
-            means="InfiniBand and RoCE ports in one job",
-            remedy="List one fabric in `NCCL_IB_HCA`",
+            means="One job uses both InfiniBand and RoCE ports",
+            remedy="List only one fabric's ports in `NCCL_IB_HCA`",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -74,7 +74,7 @@ class LogCheck(Check):
     SOCKET_FALLBACK = (
         "socket_fallback",
         About(
-            means="TCP where peers use RDMA, or where RDMA is set up",
+            means="A host uses TCP, although its peers use RDMA or RDMA is set up on it",
             remedy="Give the job `/dev/infiniband`",
             fault_kind="configuration",
             layer="nccl",
@@ -84,7 +84,7 @@ class LogCheck(Check):
         "cuda_failure",
         About(
             means="A CUDA or HIP call failed. The summary says whether the GPU, its driver or the program is at fault",
-            remedy="Follow the summary",
+            remedy="Follow the finding's remedy",
             fault_kind=None,
             layer="nccl",
         ),
@@ -92,8 +92,8 @@ class LogCheck(Check):
     NCCL_ERROR = (
         "nccl_error",
         About(
-            means="A host's first error is one that we do not know",
-            remedy="Read the lines before it",
+            means="A host's first error is one that the collection does not know",
+            remedy="Read the log's lines before that error",
             fault_kind=None,
             layer="nccl",
         ),
@@ -101,7 +101,7 @@ class LogCheck(Check):
     DIFFERENT_NETWORKS = (
         "different_networks",
         About(
-            means="The job never started, and its addresses are loopback, duplicates or far apart",
+            means="The job never started, and its ranks' addresses are loopback, duplicates or on different networks",
             remedy="Provision the hosts",
             fault_kind="configuration",
             layer="nccl",
@@ -110,7 +110,7 @@ class LogCheck(Check):
     PEER_UNREACHABLE = (
         "peer_unreachable",
         About(
-            means="A TCP connect timed out or had no route",
+            means="A TCP connection to a peer timed out or had no route",
             remedy="Provision the hosts. Check the firewall",
             fault_kind="configuration",
             layer="nccl",
@@ -183,7 +183,7 @@ class LogCheck(Check):
         "bad_setting",
         About(
             means="A setting of NCCL or its runtime is invalid or missing",
-            remedy="Correct it",
+            remedy="Correct the setting",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -192,7 +192,7 @@ class LogCheck(Check):
         "unequal_settings",
         About(
             means="Hosts differ in a setting that all ranks must share, such as `NCCL_PROTO`",
-            remedy="Make it equal",
+            remedy="Give the setting one value on all hosts",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -219,7 +219,7 @@ class LogCheck(Check):
         "plugin",
         About(
             means="A network or tuner plugin did not load, or found no adapter",
-            remedy="Check its libraries and devices",
+            remedy="Check the plugin's libraries and devices",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -228,7 +228,7 @@ class LogCheck(Check):
         "gpu_driver",
         About(
             means="The GPU's management library is missing or does not match the driver",
-            remedy="Reboot, or mend the container",
+            remedy="Reboot, or fix the container's driver libraries",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -237,7 +237,7 @@ class LogCheck(Check):
         "gpu_fault",
         About(
             means="A GPU fell off the bus, or the kernel logged a fatal error in it",
-            remedy="Reset or replace it",
+            remedy="Reset or replace the GPU",
             fault_kind="hardware",
             layer="nccl",
         ),
@@ -255,7 +255,7 @@ class LogCheck(Check):
         "nvlink_fabric",
         About(
             means="Fabric Manager or IMEX does not work",
-            remedy="Mend the service",
+            remedy="Fix the service that the finding names",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -282,7 +282,7 @@ class LogCheck(Check):
         "adapter_fault",
         About(
             means="A network adapter or its firmware failed",
-            remedy="Read `dmesg` there",
+            remedy="Read `dmesg` on that host",
             fault_kind="hardware",
             layer="nccl",
         ),
@@ -327,7 +327,7 @@ class LogCheck(Check):
         "mpi_network",
         About(
             means="Open MPI or UCX could not connect the hosts",
-            remedy="Name their interface too",
+            remedy="Tell Open MPI and UCX which interface to use, as well as NCCL",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -363,7 +363,7 @@ class LogCheck(Check):
         "nvshmem",
         About(
             means="NVSHMEM, or DeepEP on top of it, could not start or timed out",
-            remedy="Follow the summary",
+            remedy="Follow the finding's remedy",
             fault_kind=None,
             layer="nccl",
         ),
@@ -372,7 +372,7 @@ class LogCheck(Check):
         "kv_transfer",
         About(
             means="Mooncake or NIXL could not move a KV cache between servers",
-            remedy="Follow the summary",
+            remedy="Follow the finding's remedy",
             fault_kind=None,
             layer="nccl",
         ),
@@ -380,7 +380,7 @@ class LogCheck(Check):
     NCCL_DIAGNOSTICS = (
         "nccl_diagnostics",
         About(
-            means="NCCL's own diagnostics found something, and the job went on",
+            means="NCCL's own diagnostics reported a problem, and the job went on",
             remedy="Verify the hosts that they name",
             fault_kind=None,
             layer="nccl",
@@ -390,7 +390,7 @@ class LogCheck(Check):
         "program_error",
         About(
             means="The program raised an exception or called NCCL wrongly",
-            remedy="Mend the program",
+            remedy="Fix the program",
             fault_kind=None,
             layer="nccl",
         ),
@@ -399,7 +399,7 @@ class LogCheck(Check):
         "unequal_collectives",
         About(
             means="The ranks' collectives differ in kind or size",
-            remedy="Mend the program",
+            remedy="Fix the program",
             fault_kind=None,
             layer="nccl",
         ),
@@ -408,7 +408,7 @@ class LogCheck(Check):
         "host_memory",
         About(
             means="The job ran out of host memory",
-            remedy="Give it more",
+            remedy="Give the job more memory",
             fault_kind=None,
             layer="nccl",
         ),
@@ -417,7 +417,7 @@ class LogCheck(Check):
         "rank_stopped",
         About(
             means="A rank was killed, crashed or stopped answering",
-            remedy="Read its output and its host's `dmesg`",
+            remedy="Read the rank's output and its host's `dmesg`",
             fault_kind=None,
             layer="nccl",
         ),
@@ -426,7 +426,7 @@ class LogCheck(Check):
         "rank_behind",
         About(
             means="NCCL's RAS or PyTorch's flight recorder shows a rank that the others wait for",
-            remedy="See what it is doing",
+            remedy="Find out what that rank is doing",
             fault_kind=None,
             layer="nccl",
         ),
@@ -435,7 +435,7 @@ class LogCheck(Check):
         "job_stopped",
         About(
             means="Slurm or a signal ended the job",
-            remedy="Follow the summary",
+            remedy="Follow the finding's remedy",
             fault_kind=None,
             layer="nccl",
         ),
@@ -444,7 +444,7 @@ class LogCheck(Check):
         "job_launch",
         About(
             means="Slurm, mpirun or Ray could not start a task or its container",
-            remedy="Follow the summary",
+            remedy="Follow the finding's remedy",
             fault_kind=None,
             layer="nccl",
         ),
@@ -453,7 +453,7 @@ class LogCheck(Check):
         "node_failure",
         About(
             means="Slurm or Ray lost a node",
-            remedy="Read its kernel log",
+            remedy="Read that node's kernel log",
             fault_kind=None,
             layer="nccl",
         ),
@@ -461,8 +461,8 @@ class LogCheck(Check):
     KERNEL_WARNING = (
         "kernel_warning",
         About(
-            means="The GPU driver logged an Xid that is not fatal, or that we do not know",
-            remedy="Look it up",
+            means="The GPU driver logged an Xid that is not fatal, or that the collection does not know",
+            remedy="Look up the Xid in NVIDIA's documentation",
             fault_kind=None,
             layer="nccl",
         ),
@@ -470,7 +470,7 @@ class LogCheck(Check):
     STARTUP = (
         "startup",
         About(
-            means="Start-up began and never ended",
+            means="NCCL began to start up, and the log does not show it finishing",
             remedy="Get the rest of the log",
             fault_kind=None,
             layer="nccl",
@@ -479,7 +479,7 @@ class LogCheck(Check):
     BENCHMARK_UNFINISHED = (
         "benchmark_unfinished",
         About(
-            means="nccl-tests began and never ended",
+            means="nccl-tests began, and the log does not show it finishing",
             remedy="Check ACS and the IOMMU, or get the rest of the log",
             fault_kind=None,
             layer="nccl",
@@ -488,7 +488,7 @@ class LogCheck(Check):
     GPUDIRECT = (
         "gpudirect",
         About(
-            means="RDMA without GPUDirect, or GPU memory that cannot be registered",
+            means="The job uses RDMA without GPUDirect, or could not register GPU memory",
             remedy="Load nvidia-peermem",
             fault_kind="configuration",
             layer="nccl",
@@ -497,8 +497,8 @@ class LogCheck(Check):
     NCCL_WARNING = (
         "nccl_warning",
         About(
-            means="Another warning of NCCL's",
-            remedy="Read it if the job is slow",
+            means="NCCL logged a warning that no other check covers",
+            remedy="Read the warning if the job is slow",
             fault_kind=None,
             layer="nccl",
         ),
@@ -507,7 +507,7 @@ class LogCheck(Check):
         "nccl_logging",
         About(
             means="The log has no NCCL lines",
-            remedy="Turn NCCL's logging on",
+            remedy="Run the job with `NCCL_DEBUG=INFO`",
             fault_kind=None,
             layer="nccl",
         ),

@@ -12,7 +12,7 @@ class NetworkCheck(Check):
     SOCKET_REACHABILITY = (
         "socket_reachability",
         About(
-            means="TCP to ephemeral ports fails",
+            means="Hosts cannot open TCP connections to each other's ephemeral ports, which NCCL needs",
             remedy="Check the cable and VLAN. Allow the cluster's addresses in the firewall",
             fault_kind="configuration",
         ),
@@ -20,8 +20,8 @@ class NetworkCheck(Check):
     SOCKET_NETWORK = (
         "socket_network",
         About(
-            means="The host is not on the chosen network",
-            remedy="Check its link, address and routes",
+            means="The host is not on the network that was chosen for the cluster",
+            remedy="Check the host's link, address and routes",
             fault_kind="configuration",
             evidence=READ,
         ),
@@ -29,8 +29,11 @@ class NetworkCheck(Check):
     SOCKET_ADDRESS = (
         "socket_address",
         About(
-            means="Peers reach an address that NCCL cannot select",
-            remedy="Move it to an interface of its own",
+            means=(
+                "Peers reach the host at an address that NCCL cannot select, because NCCL takes an interface's first "
+                "address"
+            ),
+            remedy="Move the address to an interface of its own, or make it the first one",
             fault_kind="configuration",
             evidence=READ,
         ),
@@ -38,7 +41,7 @@ class NetworkCheck(Check):
     SOCKET_ROUTE = (
         "socket_route",
         About(
-            means="The route to a peer leaves by another interface",
+            means="The route to a peer leaves by a different interface from the chosen one",
             remedy="Give each NIC its own subnet",
             fault_kind="configuration",
             evidence=READ,
@@ -47,8 +50,8 @@ class NetworkCheck(Check):
     SOCKET_SPEED = (
         "socket_speed",
         About(
-            means="The link is slower than its peers'",
-            remedy="Check its cable and port",
+            means="The chosen interface has a lower link speed than on the other hosts",
+            remedy="Check the cable and the switch port",
             fault_kind="hardware",
             evidence=READ,
         ),
@@ -56,7 +59,7 @@ class NetworkCheck(Check):
     SOCKET_MTU = (
         "socket_mtu",
         About(
-            means="The link's MTU is unlike its peers'",
+            means="The chosen interface has a different MTU from the other hosts",
             remedy="Use one MTU on the network",
             fault_kind="configuration",
             evidence=READ,
@@ -66,7 +69,7 @@ class NetworkCheck(Check):
         "socket_overlay",
         About(
             means="The chosen network is a tunnel",
-            remedy="Give the hosts a plain network",
+            remedy="Give the hosts a network that is not tunnelled",
             fault_kind="configuration",
         ),
     )
@@ -81,24 +84,24 @@ class NetworkCheck(Check):
     FASTER_NETWORK = (
         "faster_network",
         About(
-            means="A faster network was passed over",
-            remedy="Mend it, or [consent](network-choice.md)",
+            means="A faster network exists, but it misses some hosts or an earlier run chose another",
+            remedy="Fix that network, then run once with `fabric_plan_keep_earlier: false`",
             fault_kind="configuration",
         ),
     )
     IDLE_NETWORKS = (
         "idle_networks",
         About(
-            means="Data goes over one NIC while others as fast are idle",
-            remedy="Give jobs the interfaces that it names",
+            means="NCCL's data goes over one NIC while others that are as fast stay idle",
+            remedy="Give jobs the interfaces that the finding names",
             fault_kind="configuration",
         ),
     )
     NETWORK_MOVE = (
         "network_move",
         About(
-            means="The cluster would move to another network",
-            remedy="Mend the earlier one, or [consent](network-choice.md)",
+            means="The cluster moves, or would have to move, from the network that an earlier run configured",
+            remedy="Fix the earlier network, or [allow the move](network-choice.md)",
             fault_kind="configuration",
         ),
     )
@@ -106,14 +109,14 @@ class NetworkCheck(Check):
         "several_clusters",
         About(
             means="The inventory holds hosts that cannot share a job",
-            remedy="Set `gpufabric_cluster` as it proposes",
+            remedy="Set `gpufabric_cluster` as the finding proposes",
             fault_kind=None,
         ),
     )
     RDMA_PORT = (
         "rdma_port",
         About(
-            means="A rail is down or has no subnet manager",
+            means="An RDMA port that NCCL should use is down, or has no subnet manager",
             remedy="Check the cable and switches",
             fault_kind="hardware",
             layer="fabric",
@@ -123,7 +126,7 @@ class NetworkCheck(Check):
     RDMA_PATH = (
         "rdma_path",
         About(
-            means="Two working ports do not reach each other",
+            means="Two RDMA ports that each work cannot reach each other",
             remedy="Check the switches and routes",
             fault_kind="hardware",
             layer="fabric",
@@ -132,8 +135,8 @@ class NetworkCheck(Check):
     RDMA_PORT_COUNT = (
         "rdma_port_count",
         About(
-            means="It has fewer or more rails than its peers, or than declared",
-            remedy="Check its adapters and their driver",
+            means="The host has fewer or more rails than the other hosts, or than you declared",
+            remedy="Check the host's adapters and their driver",
             fault_kind="hardware",
             layer="fabric",
             evidence=READ,
@@ -142,7 +145,7 @@ class NetworkCheck(Check):
     RDMA_PORT_RATE = (
         "rdma_port_rate",
         About(
-            means="A rail is slower than its like, or than declared",
+            means="An RDMA port has a lower link rate than similar ports, or than you declared",
             remedy="Check the cable and switch port",
             fault_kind="hardware",
             layer="fabric",
@@ -152,7 +155,7 @@ class NetworkCheck(Check):
     RDMA_MTU = (
         "rdma_mtu",
         About(
-            means="A rail's MTU is unlike the others', or the declared one",
+            means="A rail's MTU differs from that of the other rails, or from the one that you declared",
             remedy="Use one MTU on all rails",
             fault_kind="configuration",
             layer="fabric",
@@ -162,8 +165,8 @@ class NetworkCheck(Check):
     TRANSPORT = (
         "transport",
         About(
-            means="Its transport is not the declared one",
-            remedy="Read why each RDMA port lost",
+            means="The host's transport differs from `fabric_verify_transport`",
+            remedy="Read in the report why each RDMA port was not chosen",
             fault_kind="configuration",
             evidence=READ,
         ),
@@ -171,8 +174,8 @@ class NetworkCheck(Check):
     RDMA_PORT_DROPPED = (
         "rdma_port_dropped",
         About(
-            means="A port like a rail is not used",
-            remedy="Mend it, name it or exclude it",
+            means="An RDMA port looks like a rail, but is not used",
+            remedy="Fix the port, or list it in `fabric_plan_rdma_ports` or `fabric_plan_exclude_rdma_ports`",
             fault_kind="hardware",
             layer="fabric",
         ),
@@ -181,7 +184,7 @@ class NetworkCheck(Check):
         "rdma_unused",
         About(
             means="A host with active RDMA ports will use TCP",
-            remedy="Read why each port lost",
+            remedy="Read in the report why each RDMA port was not chosen",
             fault_kind="configuration",
             layer="fabric",
         ),
@@ -189,8 +192,8 @@ class NetworkCheck(Check):
     RDMA_ACCESS = (
         "rdma_access",
         About(
-            means="The user or the job may not open an RDMA port. This fails where NCCL would lack a rail",
-            remedy="Ask for the device",
+            means="The user or the job may not open an RDMA port. This is a failure if NCCL would lose a rail by it",
+            remedy="Request the RDMA device for the job or the pod",
             fault_kind="configuration",
             layer="fabric",
             evidence=JOB,
@@ -199,8 +202,8 @@ class NetworkCheck(Check):
     RDMA_UNPROVEN = (
         "rdma_unproven",
         About(
-            means="TCP proves nothing about the RoCE ports, as behind a firewall, so they are left to NCCL",
-            remedy="Verify them, or name them",
+            means="TCP probes could not prove the RoCE ports, as behind a firewall, so NCCL is left to choose them",
+            remedy="Run a verification, or list the ports in `fabric_plan_rdma_ports`",
             fault_kind="configuration",
             layer="fabric",
         ),
@@ -208,8 +211,10 @@ class NetworkCheck(Check):
     RAIL_ORDER = (
         "rail_order",
         About(
-            means="A host's rail subnets are in another order than its peers'",
-            remedy="Give its ports the order that it names",
+            means=(
+                "A host's rail subnets are in a different order from the other hosts', and NCCL pairs rails by position"
+            ),
+            remedy="Put the host's ports in the order that the finding gives",
             fault_kind="configuration",
             layer="fabric",
             evidence=READ,
@@ -218,8 +223,8 @@ class NetworkCheck(Check):
     PARTITION_KEY = (
         "partition_key",
         About(
-            means="The InfiniBand partition key that NCCL takes does not reach the peers",
-            remedy="Set `NCCL_IB_PKEY` as it says",
+            means="The InfiniBand partition key that NCCL would use does not reach the other hosts",
+            remedy="Set `NCCL_IB_PKEY` as the finding says",
             fault_kind="configuration",
             layer="fabric",
             evidence=READ,
@@ -228,16 +233,18 @@ class NetworkCheck(Check):
     OTHER_LINK_DOWN = (
         "other_link_down",
         About(
-            means="A storage or management link is down, and up on the host's like",
-            remedy="Check its cable and switch port",
+            means="A storage or management link is down on this host, and up on similar hosts",
+            remedy="Check the cable and the switch port",
             fault_kind="hardware",
         ),
     )
     RDMA_EXTRA_RAILS = (
         "rdma_extra_rails",
         About(
-            means="There are more rails than GPUs, so some may be storage ports",
-            remedy="Exclude those, or name the rails",
+            means="The host has more rails than GPUs, so some may be storage ports",
+            remedy=(
+                "List the storage ports in `fabric_plan_exclude_rdma_ports`, or the rails in `fabric_plan_rdma_ports`"
+            ),
             fault_kind="configuration",
             layer="fabric",
         ),
@@ -245,8 +252,8 @@ class NetworkCheck(Check):
     ARP_FLUX = (
         "arp_flux",
         About(
-            means="A host's RoCE ports share a subnet, and ARP can mix them up",
-            remedy="Set the sysctls that it names",
+            means="A host's RoCE ports share a subnet, so ARP can answer for the wrong port",
+            remedy="Set the sysctls that the finding names",
             fault_kind="configuration",
             layer="fabric",
             evidence=READ,
@@ -255,8 +262,8 @@ class NetworkCheck(Check):
     SWITCHLESS = (
         "switchless",
         About(
-            means="Hosts are cabled to each other, as in a ring",
-            remedy="Add the settings that it names, on NCCL 2.30.7 or later",
+            means="Hosts are cabled directly to each other with no switch, as in a ring",
+            remedy="Use NCCL 2.30.7 or later, and add the settings that the finding names",
             fault_kind="configuration",
             layer="fabric",
         ),
@@ -264,7 +271,10 @@ class NetworkCheck(Check):
     CABLING = (
         "cabling",
         About(
-            means="A port is cabled to another rail's leaf, or to another switch than is declared",
+            means=(
+                "A port is cabled to another rail's leaf switch, or to a different switch from the one that you "
+                "declared"
+            ),
             remedy="Move the cable, or correct `gpufabric_switches`",
             fault_kind="hardware",
             layer="fabric",
@@ -274,16 +284,16 @@ class NetworkCheck(Check):
     RDMA_EXCLUSION = (
         "rdma_exclusion",
         About(
-            means="An excluded port does not exist",
-            remedy="Correct the name",
+            means="A port in `fabric_plan_exclude_rdma_ports` does not exist",
+            remedy="Correct the port's name",
             fault_kind="configuration",
         ),
     )
     RDMA_DRIVER = (
         "rdma_driver",
         About(
-            means="An adapter has no RDMA device",
-            remedy="Load its driver",
+            means="An adapter is on the PCI bus, but has no RDMA device",
+            remedy="Load the adapter's driver",
             fault_kind="configuration",
             evidence=READ,
         ),
@@ -300,7 +310,7 @@ class NetworkCheck(Check):
     EFA_PLUGIN = (
         "efa_plugin",
         About(
-            means="The libfabric plugin is missing, so NCCL would use TCP",
+            means="NCCL's libfabric plugin is missing, so NCCL would use TCP instead of EFA",
             remedy="Install aws-ofi-nccl",
             fault_kind="configuration",
             evidence=READ,
@@ -309,8 +319,11 @@ class NetworkCheck(Check):
     RDMA_ADVICE = (
         "rdma_advice",
         About(
-            means="Rails are separate, bonded or have several addresses",
-            remedy="Add the setting that it names",
+            means=(
+                "NCCL needs a further setting, because the rails are separate networks, are bonded or have several "
+                "addresses"
+            ),
+            remedy="Add the setting that the finding names to `nccl_config_settings`",
             fault_kind="configuration",
             layer="fabric",
         ),
@@ -318,8 +331,11 @@ class NetworkCheck(Check):
     GID_INDEX = (
         "gid_index",
         About(
-            means="The index is pinned needlessly or is empty, or an old NCCL's ports disagree",
-            remedy="Remove it, or upgrade NCCL",
+            means=(
+                "`NCCL_IB_GID_INDEX` is set needlessly or points at an empty entry, or the ports lack the common "
+                "index that NCCL needs before 2.21"
+            ),
+            remedy="Remove the setting, or upgrade NCCL",
             fault_kind="configuration",
             layer="fabric",
             evidence=READ,

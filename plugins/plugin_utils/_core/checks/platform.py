@@ -12,8 +12,8 @@ class PlatformCheck(Check):
     GPU_PRESENT = (
         "gpu_present",
         About(
-            means="It has no GPU",
-            remedy="Check that `lspci` lists them",
+            means="The host has no GPU",
+            remedy="Check that `lspci` lists the GPUs",
             fault_kind="hardware",
             evidence=READ,
         ),
@@ -21,8 +21,8 @@ class PlatformCheck(Check):
     GPU_COUNT = (
         "gpu_count",
         About(
-            means="GPUs are missing",
-            remedy="Read the kernel's log. Power-cycle",
+            means="The host has fewer GPUs than it should",
+            remedy="Read the kernel's log, then power-cycle the host",
             fault_kind="hardware",
             evidence=READ,
         ),
@@ -30,7 +30,7 @@ class PlatformCheck(Check):
     GPU_SUPPORTED = (
         "gpu_supported",
         About(
-            means="It has only accelerators that we cannot drive, so it is untested",
+            means="The host has only accelerators that the collection does not support, so it is `untested`",
             remedy="Verify the layer `fabric` alone",
             fault_kind=None,
         ),
@@ -38,8 +38,8 @@ class PlatformCheck(Check):
     GPU_HEALTH = (
         "gpu_health",
         About(
-            means="A GPU has fallen off the bus, its driver asks for a reset, or its health is unread",
-            remedy="Reset the GPU or power-cycle. See [GPUs](gpus.md#health)",
+            means="A GPU has fallen off the bus, its driver asks for a reset, or its health could not be read",
+            remedy="Reset the GPU, or power-cycle the host. See [GPUs](gpus.md#health)",
             fault_kind="hardware",
             evidence=GPU_FATAL,
         ),
@@ -47,8 +47,11 @@ class PlatformCheck(Check):
     XID = (
         "xid",
         About(
-            means="The kernel's log has an Xid against a GPU, or a fatal SXid. An application's Xid is left out",
-            remedy="Reboot. If it recurs, replace the GPU",
+            means=(
+                "The kernel's log has an Xid error of a GPU, or a fatal SXid of an NVSwitch. Xids that applications "
+                "cause do not count"
+            ),
+            remedy="Reboot. If the error comes back, replace the GPU",
             fault_kind="hardware",
             evidence=GPU_FATAL,
         ),
@@ -65,7 +68,7 @@ class PlatformCheck(Check):
     GPU_SLOWDOWN = (
         "gpu_slowdown",
         About(
-            means="A GPU is slowed down for heat or power",
+            means="A GPU is throttled because of heat or power",
             remedy="Check the cooling and the power supplies",
             fault_kind="hardware",
             evidence=DEVICE,
@@ -82,7 +85,7 @@ class PlatformCheck(Check):
     PCIE_LINK = (
         "pcie_link",
         About(
-            means="A link is narrower or slower than it should be. An idle GPU only warns",
+            means="A PCIe link is narrower or slower than it should be. On an idle GPU this is only a warning",
             remedy="Reseat the card",
             fault_kind="hardware",
             evidence=READ,
@@ -91,8 +94,8 @@ class PlatformCheck(Check):
     VERSION = (
         "version",
         About(
-            means="An odd one out, or not the declared version",
-            remedy="Use one version",
+            means="A driver, firmware or other version differs from most hosts', or from the one that you declared",
+            remedy="Install the same version on all hosts",
             fault_kind="configuration",
             evidence=READ,
         ),
@@ -101,7 +104,7 @@ class PlatformCheck(Check):
         "fabric_manager",
         About(
             means="The NVLink fabric is not ready, or not healthy",
-            remedy="Start it. From B200 on, load `mlx5_ib` and `ib_umad` first",
+            remedy="Start NVIDIA's Fabric Manager. On B200 and later, load `mlx5_ib` and `ib_umad` first",
             fault_kind="configuration",
             evidence=READ,
         ),
@@ -127,7 +130,7 @@ class PlatformCheck(Check):
     GPUDIRECT_MECHANISM = (
         "gpudirect_mechanism",
         About(
-            means="RDMA has no way to GPU memory",
+            means="RDMA adapters cannot reach GPU memory, by either a peer memory module or DMA-BUF",
             remedy="See [GPUDirect](gpudirect.md)",
             fault_kind="configuration",
             evidence=READ,
@@ -144,15 +147,15 @@ class PlatformCheck(Check):
     PEERMEM_PACKAGE = (
         "peermem_package",
         About(
-            means="An install was refused, because it would change the driver",
-            remedy="Give packages of the driver's exact version",
+            means="Installing a package was refused, because it would change the GPU driver",
+            remedy="List packages of the driver's exact version in `nvidia_peermem_packages`",
             fault_kind="configuration",
         ),
     )
     IOMMU = (
         "iommu",
         About(
-            means="The IOMMU translates peer traffic",
+            means="The IOMMU translates the traffic between GPUs and adapters",
             remedy="Set `gpu_pcie_iommu`",
             fault_kind="configuration",
             evidence=READ,
@@ -161,7 +164,7 @@ class PlatformCheck(Check):
     ACS = (
         "acs",
         About(
-            means="A bridge sends peer traffic through the CPU",
+            means="ACS on a PCIe bridge redirects a GPU's peer-to-peer traffic through the CPU",
             remedy="Set `gpu_pcie_acs`",
             fault_kind="configuration",
             evidence=READ,
@@ -170,16 +173,16 @@ class PlatformCheck(Check):
     KERNEL_OPTIONS = (
         "kernel_options",
         About(
-            means="A change of kernel options was refused",
-            remedy="As it says",
+            means="A change to the kernel's command line was refused",
+            remedy="Follow the finding's remedy",
             fault_kind="configuration",
         ),
     )
     REBOOT = (
         "reboot",
         About(
-            means="A reboot is pending, or did not bring the change",
-            remedy="As it says",
+            means="A change is waiting for a reboot, or was not in effect after one",
+            remedy="Follow the finding's remedy",
             fault_kind="configuration",
             evidence=READ,
         ),
@@ -187,8 +190,11 @@ class PlatformCheck(Check):
     MEMLOCK = (
         "memlock",
         About(
-            means="The limit is low. Under 1 GiB it fails for slurmd, and for a `fabric_verify_user` other than root",
-            remedy="Provision, then log in again or restart the service",
+            means=(
+                "The limit on locked memory is low. Under 1 GiB this is a failure for slurmd, and for a "
+                "`fabric_verify_user` other than root"
+            ),
+            remedy="Provision the host, then log in again or restart the service",
             fault_kind="configuration",
             evidence=READ,
         ),
@@ -196,7 +202,7 @@ class PlatformCheck(Check):
     NODE_HEALTH = (
         "node_health",
         About(
-            means="The check between jobs was installed, and does not pass",
+            means="The health check for use between jobs was installed, but the node does not pass it",
             remedy="See [the node's own check](node-health.md)",
             fault_kind="configuration",
         ),
@@ -205,7 +211,7 @@ class PlatformCheck(Check):
         "shared_memory",
         About(
             means="`/dev/shm` has under 1 GB free",
-            remedy="Enlarge it",
+            remedy="Enlarge `/dev/shm`",
             fault_kind="configuration",
         ),
     )
@@ -213,7 +219,7 @@ class PlatformCheck(Check):
         "host_memory",
         About(
             means="The host's own memory has had an uncorrected error, or many corrected ones",
-            remedy="Replace the module",
+            remedy="Replace the memory module",
             fault_kind="hardware",
             evidence=DEVICE,
         ),
@@ -239,7 +245,7 @@ class PlatformCheck(Check):
     HOST_SIZE = (
         "host_size",
         About(
-            means="It has less memory or fewer CPUs than most like hosts",
+            means="The host has less memory or fewer CPUs than most hosts of its model",
             remedy="Read the BMC's log, and compare the BIOS settings",
             fault_kind="hardware",
             evidence=READ,

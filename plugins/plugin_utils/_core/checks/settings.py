@@ -12,8 +12,8 @@ class SettingsCheck(Check):
     NCCL_SETTINGS = (
         "nccl_settings",
         About(
-            means="`nccl.conf` differs from the plan. This fails only on a provisioned host",
-            remedy="Provision",
+            means="`nccl.conf` differs from the network plan. This is a failure only on a host that was provisioned",
+            remedy="Provision the host",
             fault_kind="configuration",
             layer="nccl",
             evidence=READ,
@@ -23,7 +23,7 @@ class SettingsCheck(Check):
         "job_settings",
         About(
             means="In a Slurm job or a pod, the job's own settings lead NCCL away from the proven network",
-            remedy="Use `nccl.env`",
+            remedy="Give the job the settings in `nccl.env`, from the report folder",
             fault_kind="configuration",
             layer="nccl",
             evidence=CORRECTED,
@@ -32,8 +32,8 @@ class SettingsCheck(Check):
     NCCL_INTERFACE = (
         "nccl_interface",
         About(
-            means="NCCL itself picked another interface",
-            remedy="Remove the override",
+            means="The node's own libnccl picked a different interface from the planned one",
+            remedy="Remove the setting that overrides `nccl.conf`",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -41,8 +41,8 @@ class SettingsCheck(Check):
     OVERRIDE = (
         "override",
         About(
-            means="Something beats `nccl.conf`",
-            remedy="Remove it there",
+            means="A setting overrides the planned one in `nccl.conf`",
+            remedy="Remove the setting from the place that the finding names",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -50,8 +50,8 @@ class SettingsCheck(Check):
     VENDOR_REPLACED = (
         "vendor_replaced",
         About(
-            means="Our choice replaces another in the file",
-            remedy="To keep that one, name it in `fabric_plan_*`",
+            means="A planned setting replaces one that was already in `nccl.conf`",
+            remedy="To keep the earlier choice, name it in the `fabric_plan_*` variables",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -59,8 +59,8 @@ class SettingsCheck(Check):
     IGNORED_LINE = (
         "ignored_line",
         About(
-            means="NCCL ignores a line of the file",
-            remedy="Mend it, or move it to `nccl_config_settings`",
+            means="NCCL ignores a line of `nccl.conf`",
+            remedy="Correct the line, or move the setting to `nccl_config_settings`",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -68,8 +68,8 @@ class SettingsCheck(Check):
     MISREAD_LINE = (
         "misread_line",
         About(
-            means="NCCL keeps quotes, spaces or a comment in a value",
-            remedy="Mend the line",
+            means="NCCL takes quotes, spaces or a comment in `nccl.conf` as part of a value",
+            remedy="Correct the line",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -77,8 +77,8 @@ class SettingsCheck(Check):
     UNKNOWN_SETTING = (
         "unknown_setting",
         About(
-            means="NCCL has no such setting",
-            remedy="Correct its name, or remove it",
+            means="A setting has a name that NCCL does not know",
+            remedy="Correct the name, or remove the setting",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -86,8 +86,8 @@ class SettingsCheck(Check):
     HOST_PATH = (
         "host_path",
         About(
-            means="A value names a path that a container does not see",
-            remedy="Mount the path",
+            means="A setting names a path on the host, which a container does not see",
+            remedy="Mount that path in the container at the same place",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -95,8 +95,10 @@ class SettingsCheck(Check):
     CONTAINER_VALUE = (
         "container_value",
         About(
-            means="A value cannot go into a container's file",
-            remedy="Pass the value yourself",
+            means=(
+                "A setting was left out of a container's environment file, for example because it looks like a secret"
+            ),
+            remedy="Pass the setting to the job yourself",
             fault_kind="configuration",
             layer="nccl",
         ),
@@ -104,8 +106,11 @@ class SettingsCheck(Check):
     MANAGED_FILE = (
         "managed_file",
         About(
-            means="A file was a link, was edited, or is unreadable to users",
-            remedy="As it says",
+            means=(
+                "A file that provisioning manages was a symbolic link, was edited by hand, or is not readable by "
+                "every user"
+            ),
+            remedy="Follow the finding's remedy",
             fault_kind="configuration",
         ),
     )
