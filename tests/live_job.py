@@ -37,8 +37,12 @@ class LiveJob:
         # Each communicator's count of launches at the first report.
         self.communicators = [dict.fromkeys(self.ranks, 100)]
         self.launches, self.gbit_s, self.work = 50, 80, WORKING
+        # These ranks launch and send nothing, whatever the others do.
+        self.still = set()
         self.plan, self.has_ras, self.ras_in_text = PLAN, True, None
         self.states, self.settings, self.gpus, self.throttles, self.counters, self.port_states = {}, {}, {}, {}, {}, {}
+        # Fields of a rank's process. Its counts are those of the second look, and start from 0.
+        self.processes = {}
         self.kernel_lines, self.dumps, self.unreachable, self.asked = {}, [], set(), []
 
     def hang(self, work=POLLING):
@@ -78,7 +82,7 @@ class LiveJob:
             for place, (rank, count) in enumerate(counts.items()):
                 each = RasRank(_address(rank), 1 + rank % GPUS, "unresponsive", place, rank % GPUS)
                 is_silent = rank in self.states or self.hosts[rank // GPUS] in self.unreachable
-                launched = {"AllReduce": count + self.launches * is_later}
+                launched = {"AllReduce": count + self.launches * is_later * (rank not in self.still)}
                 ranks.append(each if is_silent else replace(each, state="running", launched=launched))
             furthest = {"AllReduce": max(each.launched.get("AllReduce", 0) for each in ranks)}
             listed += [Communicator(str(number), len(ranks), ranks, furthest)] * bool(own & counts.keys())
@@ -93,7 +97,9 @@ class LiveJob:
                 settings = self.plan | self.settings.get(rank, {})
                 state = "running" if state in ("ended", "silent") else state
                 # Each runs in a container, where its ID is not the host's.
-                processes.append(RankProcess(5000 + rank, 1 + index, state, rank, settings, [_address(rank)]))
+                process = RankProcess(5000 + rank, 1 + index, state, rank, settings, [_address(rank)])
+                process = replace(process, **{"file_bytes": 40_000, "page_faults": 300} | self.processes.get(rank, {}))
+                processes.append(process if is_later else replace(process, file_bytes=0, page_faults=0))
             figures = self.work | self.gpus.get(rank, {})
             figures["slowed_seconds"] = figures.get("slowed_seconds", 0) * is_later
             activity.append(GpuActivity(gpu_address(index), index, power_limit_w=700, pids=[5000 + rank], **figures))
@@ -120,7 +126,7 @@ class LiveJob:
     def _port(self, rank, index, is_later):
         usual = {"symbol_error": 0, "port_xmit_wait": 40_000 * bool(self.gbit_s)}
         values = {name: rise * is_later for name, rise in (usual | self.counters.get(rank, {})).items()}
-        moved = int(self.gbit_s * 1e9 / 8 * SECONDS * is_later)
+        moved = int(self.gbit_s * 1e9 / 8 * SECONDS * is_later * (rank not in self.still))
         rdma = RdmaPort(f"mlx5_{index}:1", f"mlx5_{index}", 1, self.port_states.get(rank, "ACTIVE"), "InfiniBand")
         return PortLook(rdma.name, Counters(values), SECONDS * is_later, moved, moved, rdma)
 

@@ -27,6 +27,11 @@ class RankProcess:
     settings: dict[str, str] | None = None
     # Those of its network namespace.
     addresses: list[str] = field(default_factory=list)
+    # A digest of the variables by which its scheduler and its launcher name the job.
+    job_mark: str | None = None
+    # These two count from the start of the process. They are None where they cannot be read.
+    file_bytes: int | None = None
+    page_faults: int | None = None
 
 
 @dataclass(frozen=True)

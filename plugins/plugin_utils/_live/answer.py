@@ -18,7 +18,7 @@ from .coverage import coverage, gaps, in_words
 from .gpus import gpu_findings
 from .job import Job
 from .ports import port_findings
-from .progress import Progress, progress_finding, progress_of
+from .progress import LOOK_AGAIN, Progress, part_to_judge, progress_finding, progress_of
 from .settings import settings_findings
 from .waiting import (
     Awaited,
@@ -52,19 +52,26 @@ def answer(job: Job, *, seconds: float, lost: Sequence[Finding], ras_errors: Seq
         findings = [absence, *troubles, *lost] if job.hosts else [*lost, absence]
         return JobAnswer(state="absent", text=text, next_step=str(findings[0].remedy), findings=findings)
 
-    progress = progress_of(job)
+    judged = part_to_judge(job)
+    progress = progress_of(judged)
     holds = find_holds_in_dumps(job)
     awaited = _awaited(job, holds)
+    if judged.only:
+        # A rank that works alone in another job does not explain why this one stands still.
+        awaited = [each for each in awaited if not each.is_at_work]
     stops = awaited_findings(job, awaited) or _stop_without_a_rank(job, holds)
-    if not stops:
-        own = progress_finding(job, progress, seconds=seconds)
+    at_work = []
+    if awaited and awaited[0].is_at_work and not holds:
+        at_work, stops, progress = [replace(finding, status="warn") for finding in stops], [], "working"
+    elif not stops:
+        own = progress_finding(judged, progress, seconds=seconds)
         stops, troubles = ([own], troubles) if own.status == "fail" else ([], [*troubles, own])
     failures = [finding for finding in troubles if finding.status == "fail"]
     state = _state(progress, is_stopped=bool(stops), has_failures=bool(failures), is_whole=not lost)
     if progress == "idle" and stops and not (awaited or holds) and stops[0].check is LiveCheck.JOB_PROGRESS:
         state = "idle"
-    leads = stops
-    if state == "slow":
+    leads = stops or at_work
+    if state == "slow" and not at_work:
         awaited = always_last(job)
         leads = [replace(finding, status="warn") for finding in awaited_findings(job, awaited)]
 
@@ -160,6 +167,10 @@ def _sentences(
         sentences.append("The findings have more.")
     if lost:
         sentences.append(f"These hosts could not be looked at: {listing(str(each.host) for each in lost)}.")
+    if state == "unknown":
+        sentences += [
+            each.summary for each in troubles if each.check is LiveCheck.JOB_PROGRESS and each.status == "warn"
+        ]
     if not leads and not elsewhere:
         sentences.append(f"No fault was found in {looked_at}.")
     return sentences
@@ -177,6 +188,8 @@ def _next_step(leads: Sequence[Finding], troubles: Sequence[Finding], findings: 
         if finding.status == "fail":
             place = f"On {finding.host} {finding.device}: " if finding in troubles and finding.device else ""
             return f"{place}{finding.remedy}"
+    if leads:
+        return str(leads[0].remedy)
     if any(each.check is LiveCheck.JOB_PROGRESS and each.status == "warn" for each in findings):
-        return "Look again for longer, with job_inspect_seconds."
+        return LOOK_AGAIN
     return f"Nothing needs mending. If the job is too slow, run {playbook('verify_gpu_nodes')} once it has ended."

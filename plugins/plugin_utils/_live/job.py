@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...module_utils._model.live import GpuActivity, RankProcess
@@ -22,10 +22,25 @@ class Job:
     # With hosts' names in the place of addresses. None where RAS did not answer.
     earlier: RasReport | None = None
     later: RasReport | None = None
+    # This is set in one of the `parts`, whose hosts may also run other jobs.
+    only: frozenset[Process] | None = None
 
     @cached_property
     def processes(self) -> dict[Process, RankProcess]:
-        return {Process(name, pid): rank for name, host in self.hosts.items() for pid, rank in host.ranks.items()}
+        every = {Process(name, pid): rank for name, host in self.hosts.items() for pid, rank in host.ranks.items()}
+        return {process: rank for process, rank in every.items() if self.only is None or process in self.only}
+
+    @cached_property
+    def parts(self) -> list[Job]:
+        """Give each of the jobs on these hosts a view of its own, so that one that moves hides none that hangs."""
+        known = [team for team in self.teams if self.is_one_job(team)]
+        return [self._part(team) for team in known] if len(known) > 1 else [self]
+
+    def is_one_job(self, team: set[Process]) -> bool:
+        """Tell whether RAS or a launcher's numbers show that these processes belong together."""
+        if not team.isdisjoint(self._listed):
+            return True
+        return all(self.processes[process].rank is not None for process in team)
 
     @cached_property
     def teams(self) -> list[set[Process]]:
@@ -68,6 +83,24 @@ class Job:
                 ranks.append(self.numbers[process])
         return sorted(ranks)
 
+    def _part(self, team: set[Process]) -> Job:
+        def own(report: RasReport | None) -> RasReport | None:
+            # RAS's text does not say whose counts have moved.
+            if not (report and report.lists_every_rank) or team.isdisjoint(self._listed):
+                return None
+            communicators = [each for each in report.communicators if each.ranks and process_of(each.ranks[0]) in team]
+            return replace(report, communicators=communicators)
+
+        names = sorted({process.node for process in team} & self.hosts.keys())
+        hosts = {name: self.hosts[name] for name in names}
+        return Job(hosts=hosts, earlier=own(self.earlier), later=own(self.later), only=frozenset(team))
+
+    @cached_property
+    def _listed(self) -> set[Process]:
+        report = self.later or self.earlier
+        communicators = report.communicators if report and report.lists_every_rank else []
+        return {process_of(rank) for communicator in communicators for rank in communicator.ranks}
+
     @cached_property
     def _processes_by_host(self) -> dict[str, list[Process]]:
         by_host: dict[str, list[Process]] = {}
@@ -99,9 +132,30 @@ def find_teams(report: RasReport | None, processes: Mapping[Process, RankProcess
         largest.update(joined, *(team for team in touched if team is not largest))
         teams.append(largest)
     rest = set(processes).difference(*teams)
-    # The rest count as one job. A process without a rank beside them is a tool, such as a server for MPS.
+    # A process without a rank beside those that have one is a tool, such as a server for MPS.
     numbered = {process for process in rest if processes[process].rank is not None}
-    return [team for team in (*teams, numbered, rest - numbered) if team]
+    return [team for team in (*teams, *_by_launcher(numbered, processes), rest - numbered) if team]
+
+
+def _by_launcher(numbered: set[Process], processes: Mapping[Process, RankProcess]) -> list[set[Process]]:
+    """Split the processes into jobs only where a number repeats, because one job's variables can differ by host."""
+    if len({processes[process].rank for process in numbered}) == len(numbered):
+        return [numbered]
+    by_mark: dict[str | None, set[Process]] = defaultdict(set)
+    for process in sorted(numbered):
+        by_mark[processes[process].job_mark].add(process)
+    jobs = []
+    for alike in by_mark.values():
+        # The ranks of one host may all inherit their launcher's number, but no two hosts of a job have the same.
+        places = {(processes[process].rank, process.node) for process in alike}
+        if len({rank for rank, _ in places}) == len(places):
+            jobs.append(alike)
+            continue
+        by_host: dict[str, set[Process]] = defaultdict(set)
+        for process in sorted(alike):
+            by_host[process.node].add(process)
+        jobs += by_host.values()
+    return jobs
 
 
 def rank_numbers(report: RasReport | None, processes: Mapping[Process, RankProcess]) -> dict[Process, int]:

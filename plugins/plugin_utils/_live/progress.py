@@ -8,17 +8,36 @@ from .._core import subjects
 from .._core.checks.live import LiveCheck
 from .._core.findings import Finding
 from .._core.vocabulary import Status
+from .._core.words import listing
 from .job import Job
+from .working import WORKING_POWER_SHARE, work_on_the_host
 
 # A job that is `spinning` has its GPUs in kernels that wait for data.
-Progress = Literal["moving", "spinning", "idle", "unknown"]
+# In one that is `working`, the GPUs and ports stand still while a rank is busy on its host.
+Progress = Literal["moving", "working", "spinning", "idle", "unknown"]
 FULL_USE_PERCENT = 90
 IDLE_PERCENT = 5
-# A kernel that polls for a peer shows as full use, at a fraction of the power that real work takes.
-WORKING_POWER_SHARE = 0.4
+LOOK_AGAIN = "Look again for longer, with job_inspect_seconds."
+
+
+def part_to_judge(job: Job) -> Job:
+    """Return the job that hangs, where several share the hosts. One that is idle may be serving one that moves."""
+    return next((part for part in job.parts if progress_of(part) == "spinning"), job)
 
 
 def progress_of(job: Job) -> Progress:
+    progress = _on_gpus_and_ports(job)
+    return "working" if progress != "moving" and _first_at_work(job) else progress
+
+
+def _first_at_work(job: Job) -> str | None:
+    for process in job.processes:
+        if work := work_on_the_host(job, process):
+            return f"process {process.pid} on {process.node} {work}"
+    return None
+
+
+def _on_gpus_and_ports(job: Job) -> Progress:
     """Counts can stand still in a healthy job: they leave out sends, receives and what CUDA graphs replay."""
     if job.has_launched or job.has_traffic:
         return "moving"
@@ -51,7 +70,12 @@ def progress_finding(job: Job, progress: Progress, *, seconds: float) -> Finding
         sign = "launches collectives" if job.has_launched else "moves data" if job.has_traffic else "works its GPUs"
         return finding("pass", f"The job {sign}.")
     launched = "launched no collective and " if job.has_launched is False else ""
-    still = f"For {seconds:.0f} s the job {launched}moved no data over the ports that were read"
+    which = f"the job on {listing(job.hosts)}" if job.only else "the job"
+    still = f"For {seconds:.0f} s {which} {launched}moved no data over the ports that were read"
+    if progress == "working":
+        return finding(
+            "warn", f"{still}, but {_first_at_work(job)}. It may be saving, loading or compiling.", LOOK_AGAIN
+        )
     if progress == "spinning":
         return finding(
             "fail",
@@ -65,8 +89,4 @@ def progress_finding(job: Job, progress: Progress, *, seconds: float) -> Finding
             f"{still}, and its GPUs were idle. It waits outside NCCL: for data, a file system, a lock or requests.",
             "See what a rank is doing, with `py-spy dump --nonblocking --pid PID`.",
         )
-    return finding(
-        "warn",
-        f"{still}. Whether it is hung cannot be told from what could be read.",
-        "Look again for longer, with job_inspect_seconds.",
-    )
+    return finding("warn", f"{still}. Whether it is hung cannot be told from what could be read.", LOOK_AGAIN)

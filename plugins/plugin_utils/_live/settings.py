@@ -37,18 +37,22 @@ class Departure(NamedTuple):
 
 
 def settings_findings(job: Job) -> Iterator[Finding]:
+    is_listed = bool(job.later and job.later.lists_every_rank)
+    readable = {process.node for process, rank in job.processes.items() if rank.settings is not None}
+    # Without RAS's list, a job may go on in ranks that we cannot read.
+    may_have_more_hosts = not is_listed and len(readable) < len(job.hosts)
     for team in job.teams:
         settings = {}
         for process in sorted(team & job.processes.keys()):
             if (own := job.processes[process].settings) is not None:
                 settings[process] = own
-        # Without RAS's list, the ranks on the other hosts may be ones that we cannot read.
-        is_listed = bool(job.later and job.later.lists_every_rank)
-        spans_hosts = len({process.node for process in team} if is_listed else job.hosts) > 1
-        yield from _team_findings(job, settings, spans_hosts=spans_hosts)
+        spans_hosts = may_have_more_hosts or len({process.node for process in team}) > 1
+        yield from _team_findings(job, settings, spans_hosts=spans_hosts, is_one_job=job.is_one_job(team))
 
 
-def _team_findings(job: Job, settings: Mapping[Process, Settings], *, spans_hosts: bool) -> Iterator[Finding]:
+def _team_findings(
+    job: Job, settings: Mapping[Process, Settings], *, spans_hosts: bool, is_one_job: bool
+) -> Iterator[Finding]:
     names = {name for own in settings.values() for name in own if not MAY_DIFFER.search(name)}
     values = {name: Counter(own.get(name) for own in settings.values()) for name in sorted(names)}
     others_use_rdma = not all(map(disables_rdma, settings.values()))
@@ -58,7 +62,7 @@ def _team_findings(job: Job, settings: Mapping[Process, Settings], *, spans_host
         # The gravest departure of each setting comes first.
         departures = [
             *(_from_the_fabric(host, own, others_use_rdma=others_use_rdma) if spans_hosts else ()),
-            *_from_the_others(own, values),
+            *_from_the_others(own, values, is_one_job=is_one_job),
             *_from_the_plan(host, own),
         ]
         for name in dict.fromkeys(departure.name for departure in departures):
@@ -90,7 +94,9 @@ def _from_the_fabric(host: WatchedHost, own: Settings, *, others_use_rdma: bool)
             yield Departure("warn", "NCCL_IB_HCA", "which selects {} where the plan has {}".format(*names))
 
 
-def _from_the_others(own: Settings, values: Mapping[str, Counter[str | None]]) -> Iterator[Departure]:
+def _from_the_others(
+    own: Settings, values: Mapping[str, Counter[str | None]], *, is_one_job: bool
+) -> Iterator[Departure]:
     for name, counts in values.items():
         if len(counts) == 1:
             continue
@@ -98,7 +104,7 @@ def _from_the_others(own: Settings, values: Mapping[str, Counter[str | None]]) -
         usual = max(counts, key=lambda value: (counts[value], value is None))
         if own.get(name) != usual and not _means_the_same(name, own.get(name), usual):
             theirs = "it unset" if usual is None else usual
-            status: Status = "fail" if name in MUST_MATCH else "warn"
+            status: Status = "fail" if is_one_job and name in MUST_MATCH else "warn"
             yield Departure(status, name, f"unlike {counted(counts[usual], 'other rank')} with {theirs}")
 
 

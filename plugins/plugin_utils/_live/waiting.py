@@ -16,6 +16,7 @@ from .._diagnose.waiting.flight_recorder import Hold, find_holds
 from .._diagnose.waiting.ras import Process, Straggler, find_stragglers
 from .job import Job
 from .watched import Halt
+from .working import work_of
 
 HALTS: dict[Halt, str] = {
     "stopped": "is stopped by a signal or a debugger",
@@ -34,6 +35,8 @@ class Awaited:
     rank: int | None
     # Completes a sentence about it.
     state: str
+    # It is behind because it works alone, so the job may well go on.
+    is_at_work: bool = False
 
 
 def find_awaited(job: Job) -> list[Awaited]:
@@ -43,12 +46,14 @@ def find_awaited(job: Job) -> list[Awaited]:
     stragglers = [each for each in stragglers if is_telling or each.kind != "dead"]
     if silent := [each for each in stragglers if each.kind in ("dead", "unresponsive")]:
         return _silent(job, silent)
-    if not (job.has_launched or job.has_traffic) and (halted := _halted(job)):
+    standing = [part for part in job.parts if not (part.has_launched or part.has_traffic)]
+    if halted := [each for part in standing for each in _halted(part)]:
         return halted
     # Without two reports, counts that differ mean nothing.
     if job.earlier and (behind := [each for each in stragglers if each.kind != "circular"]):
         check = LogCheck.RANK_STOPPED if behind[0].kind == "failed" else LogCheck.RANK_BEHIND
-        return [_awaited(job, each.process, check, _with_own_state(job, each)) for each in behind]
+        awaited = [_with_its_work(job, each, check) for each in behind]
+        return [each for each in awaited if not each.is_at_work] or awaited
     return []
 
 
@@ -156,6 +161,13 @@ def _own_state(job: Job, process: Process) -> Halt | None:
     return "ended" if any(rank.settings is not None for rank in host.second.ranks) else None
 
 
+def _with_its_work(job: Job, straggler: Straggler, check: LogCheck) -> Awaited:
+    work = work_of(job, straggler.process) if check is LogCheck.RANK_BEHIND else None
+    if work is None:
+        return _awaited(job, straggler.process, check, _with_own_state(job, straggler))
+    return replace(_awaited(job, straggler.process, check, f"{straggler.state}, and {work}"), is_at_work=True)
+
+
 def _with_own_state(job: Job, straggler: Straggler) -> str:
     own = _own_state(job, straggler.process)
     if straggler.process not in job.processes and straggler.kind not in ("dead", "unresponsive"):
@@ -195,6 +207,8 @@ def _next_step(job: Job, awaited: Awaited) -> str:
         return f"See whether {host} is up. It was not looked at: it is not in this play, or did not answer."
     if own == "stopped":
         return f"See who stopped it. `kill -CONT {pid}` on {host} lets it go on."
+    if awaited.is_at_work:
+        return "It may be saving, validating or compiling. Look again once that should be over."
     if own == "blocked":
         return f"Read /proc/{pid}/stack and dmesg on {host}, for a file system or a driver that hangs."
     if awaited.check is LogCheck.RANK_STOPPED:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import re
 import stat
@@ -18,6 +19,10 @@ from .sockets import RAS_PORT, Listener, addresses_of, listeners_of
 COMPUTE_DEVICES = {"/dev/nvidia-uvm", "/dev/kfd"}
 # torchrun's comes first, because its ranks inherit the others from the launcher's one task.
 RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
+JOB_VARIABLES = (
+    *("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"),
+    *("PMIX_NAMESPACE", "TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT"),
+)
 MAX_RANKS = 256
 MAX_SETTINGS = 200
 MAX_VALUE_CHARACTERS = 1023
@@ -93,10 +98,33 @@ def _rank(folder: Path, status: dict[str, str], files: set[str], vendor: GpuVend
         rank=int(numbers[0]) if numbers and re.fullmatch(r"[0-9]{1,6}", numbers[0]) else None,
         settings=settings,
         addresses=addresses_of(folder),
+        job_mark=_job_mark(environment),
+        file_bytes=_file_bytes(folder),
+        page_faults=_page_faults(folder),
     )
     ras_port = (settings or {}).get("NCCL_RAS_ADDR", str(RAS_PORT)).rpartition(":")[2]
     listeners = [each for each in listeners_of(folder) if str(each.port) == ras_port and each.socket in files]
     return Rank(process, folder, environment, listeners)
+
+
+def _job_mark(environment: dict[str, str]) -> str | None:
+    named = [f"{name}={environment[name]}" for name in JOB_VARIABLES if name in environment]
+    return hashlib.sha256("\0".join(named).encode()).hexdigest()[:16] if named else None
+
+
+def _file_bytes(folder: Path) -> int | None:
+    """Count what the process has read and written. Unlike the counts of disk blocks, these cover every file system."""
+    counts = re.findall(r"^[rw]char: (\d+)", read_text(folder / "io") or "", re.MULTILINE)
+    return sum(map(int, counts)) if counts else None
+
+
+def _page_faults(folder: Path) -> int | None:
+    # The name of the process stands in brackets, and may hold spaces.
+    fields = (read_text(folder / "stat") or "").rpartition(")")[2].split()
+    if len(fields) < 10:
+        return None
+    minor, major = int(fields[7]), int(fields[9])
+    return minor + major
 
 
 def _environment(folder: Path) -> dict[str, str]:

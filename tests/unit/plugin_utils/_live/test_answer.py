@@ -215,6 +215,76 @@ def test_two_jobs_are_each_asked_and_not_compared(job):
     assert (report["verdict"], report["coverage"]["communicators"]) == ("pass", 2)
 
 
+@pytest.mark.parametrize("marks", [("a", "b", "b", "c"), (None,) * 4])
+def test_jobs_are_told_apart_without_ras(job, marks):
+    job.has_ras = False
+    numbers = (0, 1, 0, 1, 2, 3, 0, 1) if marks[0] else (0, 1) * 4
+    job.processes = {rank: {"rank": numbers[rank], "job_mark": marks[rank // 2]} for rank in job.ranks}
+    job.settings = {rank: {"NCCL_PROTO": "LL", "NCCL_IB_DISABLE": "1"} for rank in (6, 7)}
+    assert having("fail", job.inspect()) == []
+    job.settings[3] = {"NCCL_ALGO": "Ring"}
+    assert [each[:2] for each in having("fail", job.inspect())] == [("rank_settings", "gpu2")]
+
+
+def test_one_job_whose_variables_differ_by_host_is_still_compared(job):
+    job.has_ras, job.processes = False, {rank: {"job_mark": f"of host {rank // 2}"} for rank in job.ranks}
+    job.settings = {rank: {"NCCL_PROTO": "LL"} for rank in (6, 7)}
+    assert having("fail", job.inspect()) == [("rank_settings", "gpu4", [6, 7])]
+
+
+def test_processes_that_nothing_ties_together_may_differ(job):
+    job.has_ras, job.processes = False, {rank: {"rank": None} for rank in job.ranks}
+    job.settings = {rank: {"NCCL_PROTO": "LL"} for rank in (6, 7)}
+    report = job.inspect()
+    assert (report["verdict"], having("warn", report)[0]) == ("pass", ("rank_settings", "gpu4", None))
+
+
+def test_a_job_that_moves_does_not_hide_one_that_hangs(job):
+    job.communicators, job.still = [dict.fromkeys(range(4), 100), dict.fromkeys(range(4, 8), 7)], {4, 5, 6, 7}
+    job.gpus = dict.fromkeys(job.still, POLLING)
+    report = job.inspect()
+    assert (report["state"], report["verdict"]) == ("hung", "fail")
+    assert "the job on gpu3, gpu4 launched no collective" in report["answer"]
+    job.gpus = dict.fromkeys(job.still, IDLE)
+    assert job.inspect()["state"] == "well"
+
+
+def test_a_job_that_moves_does_not_hide_a_stopped_rank_of_another_without_ras(job):
+    job.processes = {rank: {"rank": rank % 4, "job_mark": str(rank // 4)} for rank in job.ranks}
+    job.has_ras, job.still, job.states = False, {4, 5, 6, 7}, {5: "stopped"}
+    assert having("fail", job.inspect()) == [("rank_stopped", "gpu3", [1])]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"processes": {5: {"file_bytes": 6 * 10**9}}}, "reads or writes files at 300 MB/s"),
+        ({"processes": {5: {"page_faults": 400_000}}}, "works through memory"),
+        ({"gpus": {5: WORKING}}, "works its GPU"),
+    ],
+)
+def test_a_rank_that_works_alone_is_not_hung(job, change, words):
+    job.hang().communicators[0][5] = 99
+    vars(job).update(change)
+    report = job.inspect()
+    assert (report["state"], report["verdict"], not_ok(report)) == ("unknown", "pass", {})
+    assert having("warn", report) == [("rank_behind", "gpu3", [5])]
+    assert words in report["answer"]
+    assert "Look again" in report["next_step"]
+
+    job.communicators[0][2] = 99
+    report = job.inspect()
+    assert (report["state"], having("fail", report)) == ("hung", [("rank_behind", "gpu2", [2])])
+
+
+@pytest.mark.parametrize("work", [POLLING, IDLE])
+def test_a_job_that_saves_with_no_rank_behind_is_neither_hung_nor_idle(job, work):
+    job.hang(work).processes = {0: {"file_bytes": 6 * 10**9}}
+    report = job.inspect()
+    assert (report["state"], report["verdict"]) == ("unknown", "pass")
+    assert "process 5000 on gpu1 reads or writes files" in report["answer"]
+
+
 def test_a_job_that_ends_meanwhile_is_said_to(job):
     job.states = dict.fromkeys(job.ranks, "ended")
     report = job.inspect()

@@ -45,12 +45,12 @@ def start_rank(tmp_path):
     """Gives the rank as it is found in a /proc that has no other process."""
     with contextlib.ExitStack() as stack:
 
-        def start(**environment):
-            command = [sys.executable, "-c", "print(flush=True); input()"]
+        def start(work="pass", **environment):
+            command = [sys.executable, "-c", f"{work}; print(flush=True); input()"]
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
             process = stack.enter_context(subprocess.Popen(command, env=environment, cwd=tmp_path, **pipes))
             process.stdout.readline()
-            proc = tmp_path / "proc"
+            proc = tmp_path / f"proc{process.pid}"
             proc.mkdir()
             (proc / str(process.pid)).symlink_to(f"/proc/{process.pid}")
             (rank,) = find_ranks(proc, NVIDIA, computing=[process.pid])
@@ -67,6 +67,15 @@ def test_only_nccls_variables_and_the_rank_leave_the_node(start_rank, tmp_path):
     assert rank.process.rank == 5
     assert "127.0.0.1" in rank.process.addresses
     assert "hush" not in json.dumps(asdict(rank.process))
+
+
+def test_a_ranks_work_is_counted_and_its_job_is_marked(start_rank):
+    resting = start_rank(SLURM_JOB_ID="7", RANK="0").process
+    saving = start_rank("open('saved', 'wb').write(bytes(10**7))", SLURM_JOB_ID="7", RANK="1").process
+    computing = start_rank("[str(number) for number in range(400_000)]", SLURM_JOB_ID="8", RANK="0").process
+    assert saving.file_bytes - resting.file_bytes == pytest.approx(10**7, rel=0.1)
+    assert computing.page_faults - resting.page_faults > 2000
+    assert resting.job_mark == saving.job_mark != computing.job_mark
 
 
 def test_a_pipe_in_the_place_of_a_file_is_not_opened(start_rank, tmp_path):
