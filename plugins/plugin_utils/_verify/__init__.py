@@ -1,1 +1,1 @@
-"""What to measure, and what the figures mean."""
+"""Verification decides what to measure, and judges the results."""

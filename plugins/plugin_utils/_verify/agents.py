@@ -1,4 +1,4 @@
-"""What the module _inspect is given, and what its answer means."""
+"""Build the arguments of the module _inspect, and turn its answer into a `Host`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from .tenant.hosts import tenants_host
 from .tenant.settings import judge_settings
 
 KEY_BYTES = 32
-# Those in which the built-in probe can measure.
+# The layers in which the built-in probe can measure.
 GPU_LAYERS = frozenset(("gpu_compute", "gpu_peer", "gpudirect", "nccl"))
 
 
@@ -36,7 +36,7 @@ def inspect_arguments(
     scratch: str | None,
     trials: Mapping[str, list[str]] | None = None,
 ) -> dict[str, Any]:
-    """The arguments of _inspect for one host, with a new key that only its agent and the conductor get.
+    """Return _inspect's arguments for one host, with a new key that only its agent and the conductor get.
 
     They must not be shown. `trials` has the values that tuning will try for each setting.
     """
@@ -72,7 +72,7 @@ def host_of(
     arguments: Mapping[str, Any],
     result: Mapping[str, Any],
 ) -> Host:
-    """`arguments` went to _inspect, and `result` is its answer, which must not be a failure."""
+    """Build a `Host` from the `arguments` that went to _inspect and its `result`, which must not be a failure."""
     host = Host(
         name=name,
         options=options,

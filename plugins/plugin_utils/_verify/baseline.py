@@ -25,10 +25,10 @@ MAX_BASELINE_BYTES = 512 * 2**20
 SWITCH_HOPS_US = 1.0
 # Bus bandwidth hardly depends on the number of ranks, so a whole cluster is still compared with a few hosts out.
 FEWEST_RANKS_SHARE = 0.75
-# What a host's entry says that could explain a change.
+# The keys of a host's entry that could explain a change in its results.
 CIRCUMSTANCES = ("interface", "transport", "hcas", "versions", "firmware", "settings", "placement", "measured_library")
 KEPT_KEYS = ("test", "host", "device", "context", "value", "unit")
-# What measured a result whose context names no tool, as in the reports of the first release.
+# The tool that measured each test, for results whose context names none, as in the first release's reports.
 FIELD_TOOLS = {
     **dict.fromkeys(("write_bandwidth", "write_latency", "gpudirect_bandwidth"), "perftest"),
     **dict.fromkeys(("host_copy", "peer_copy", "slowest_peer_copy"), "nvbandwidth"),
@@ -48,7 +48,7 @@ class Baseline:
         return {"results": list(self.figures.values()), "hosts": self.hosts}
 
     def key_for(self, figure: Figure, *, cluster: str) -> Key | None:
-        """The key of the stored result with which this figure is compared."""
+        """Return the key of the stored result with which this figure is compared, or None if there is none."""
         context = {**figure.context, "cluster": cluster} if cluster and figure.host is None else figure.context
         wanted = vars(figure) | {"context": context}
         if key_of(wanted) in self.figures:
@@ -69,9 +69,9 @@ class Baseline:
 
 
 class Comparison(NamedTuple):
-    # The report's key `baseline`.
+    # The value of the report's key `baseline`.
     summary: dict[str, Any] | None
-    # What a later run still has to compare with.
+    # The baseline's results that a later run must still compare with, because this run has not replaced them.
     references: Baseline
 
 
@@ -81,7 +81,7 @@ def key_of(figure: Mapping[str, Any]) -> Key:
 
 
 def read_verify_report(path: Path, *, where: str) -> dict[str, Any]:
-    """`where` begins each error, as in "The baseline reports/verify.json"."""
+    """Read an earlier verify.json. `where` begins each error message, as in "The baseline reports/verify.json"."""
     try:
         if path.stat().st_size > MAX_BASELINE_BYTES:
             raise InputError(f"{where} is larger than 512 MiB, so it is not a report.")
@@ -108,15 +108,15 @@ def read_baseline(path: Path) -> Baseline:
 
 
 def _baseline(report: Mapping[str, Any]) -> Baseline:
-    # A reference stands in for a result that regressed or was not measured, so it comes last and wins.
-    # The results of a run that stopped early have not all been judged.
+    # A reference is the older result that was kept where a new one regressed or was missing, so it comes last and wins.
+    # The results of a run that stopped early are not used, because they have not all been judged.
     results = report["results"] if report.get("finished", True) else []
     figures = [each for each in (*results, *report["references"]["results"]) if each["value"] is not None]
     hosts = {host: circumstances(entry) for host, entry in report["hosts"].items()} | report["references"]["hosts"]
     kept = {}
     for figure in figures:
         value = float(figure["value"])
-        # Nothing can fall from zero, or from what is no number.
+        # A loss cannot be computed from zero, or from a value that is not a number.
         if value and math.isfinite(value):
             kept[key_of(figure)] = {name: figure[name] for name in KEPT_KEYS} | {"value": value}
     return Baseline(kept, hosts)
@@ -133,7 +133,7 @@ def circumstances(entry: Mapping[str, Any]) -> dict[str, Any]:
 def compare(
     ledger: Ledger, baseline: Baseline, hosts: Mapping[str, Mapping[str, Any]], *, cluster: str, drop_percent: float
 ) -> Comparison:
-    """Once each layer has been judged, this notes what was compared."""
+    """Summarise what was compared with the baseline, and which references carry on. Call it after the last layer."""
     carried, new, compared = dict(baseline.figures), [], 0
     for figure in ledger.figures:
         if figure.value is None:
@@ -143,7 +143,7 @@ def compare(
             new.append(figure)
             continue
         compared += 1
-        # One that has fallen must not become the next baseline.
+        # A result that has fallen must not become the next baseline.
         if not has_fallen(figure, figure.value, drop_percent=drop_percent):
             carried.pop(key, None)
 
@@ -178,7 +178,7 @@ def has_fallen(figure: Figure, value: float, *, drop_percent: float) -> bool:
 
 
 def loss_percent(figure: Figure, value: float) -> float:
-    """How much worse `value` is than the figure's reference."""
+    """Return by how many percent `value` is worse than the figure's reference."""
     reference = figure.reference or value or 1
     change = 100 * (value - reference) / abs(reference)
     return -change if figure.higher_is_better else change

@@ -18,19 +18,19 @@ from .report_model import Coverage, HostEntry, VerifyReport
 
 Keys = Mapping[str, Any]
 Item = TypeVar("Item")
-# A layer has the first of these that it has in any cluster.
+# A layer's joint status is the first of these that it has in any cluster.
 LAYER_STATUSES = ("fail", "warn", "pass", "skipped")
 
 
 def mark_figures(ledger: Ledger, cluster: str) -> None:
-    """A figure of a whole cluster names no host, so a baseline could take another cluster's for it."""
+    """Add the cluster's name to figures that name no host, so that a baseline does not mix up two clusters."""
     for figure in ledger.figures:
         if figure.host is None:
             figure.context = {**figure.context, "cluster": cluster}
 
 
 def joint_report(reports: Mapping[str, VerifyReport]) -> VerifyReport:
-    """`reports` are by cluster name, which is empty for the hosts that give none."""
+    """Join the clusters' reports into one. `reports` is by cluster name, which is empty for hosts that give none."""
     if not any(reports):
         return reports[""]
     joint = _joined(list(reports.values()), hosts=_hosts(reports), findings=_findings(reports))
@@ -38,7 +38,7 @@ def joint_report(reports: Mapping[str, VerifyReport]) -> VerifyReport:
 
 
 def joint_batches(parts: Sequence[VerifyReport]) -> VerifyReport:
-    """Join the reports of one cluster's batches. A finding that several of them have stands once."""
+    """Join the reports of one cluster's batches. A finding that several of them have is listed once."""
     if len(parts) == 1:
         return parts[0]
     hosts: dict[str, HostEntry] = {}
@@ -119,7 +119,7 @@ def _coverage(coverages: Sequence[Coverage]) -> Coverage:
 
 
 def _references(references: Sequence[Keys]) -> dict[str, Any]:
-    """Each cluster carries on all that it has not measured anew, so only what all of them carry still stands."""
+    """Return the references that every cluster has kept. Each cluster keeps all those that it did not measure again."""
     first, *others = references
     results, hosts = first["results"], first["hosts"]
     for other in others:
@@ -134,7 +134,7 @@ def _chained(lists: Iterable[Sequence[Item]]) -> list[Item]:
 
 
 def _added_up(parts: Sequence[Keys]) -> dict[str, Any]:
-    """Counts are summed and lists joined. For anything else the first cluster speaks."""
+    """Merge dicts by summing counts and joining lists. Any other value is taken from the first that has it."""
     total: dict[str, Any] = {}
     for part in parts:
         for key, value in part.items():

@@ -29,7 +29,7 @@ MOST_OTHER_INVENTORIES = 16
 class Section:
     """The hosts of one inventory. Several inventories may share a folder, and names as well."""
 
-    # Empty where they are not on record.
+    # The inventory's sources, which are empty where they were not recorded.
     sources: Sequence[str] = ()
     hosts: Mapping[str, LastKnown] = field(default_factory=dict)
 
@@ -40,13 +40,16 @@ class Section:
 
 @dataclass(frozen=True, kw_only=True)
 class FleetState:
-    # Of the last run.
+    # The time of the last run.
     time: str | None = None
     current: Section = Section()
     others: Sequence[Section] = ()
 
     def seen_from(self, inventory: Inventory, machines: Mapping[str, Machine]) -> FleetState:
-        """The same records, with this inventory's as the current ones. `machines` are those that a run has seen."""
+        """Return the same records with this inventory's as the current ones.
+
+        `machines` are those that a run has seen.
+        """
         sections = [self.current, *self.others]
         own = [section for section in sections if _is_of(section, inventory, machines)]
         hosts: dict[str, LastKnown] = {}
@@ -57,7 +60,7 @@ class FleetState:
                 for name in [name for name in rest if name in inventory.hosts]:
                     hosts[name] = _both(hosts[name], rest.pop(name)) if name in hosts else rest.pop(name)
                 if set(section.sources) == set(inventory.sources):
-                    # They have left the inventory. A fault is kept, in case its host comes back.
+                    # The remaining hosts have left the inventory. Those with a fault are kept, in case they come back.
                     rest = {name: known for name, known in rest.items() if known.faults}
             if rest:
                 others.append(Section(section.sources, rest))
@@ -69,7 +72,11 @@ class FleetState:
         return replace(self, current=Section(self.current.sources, {**self.current.hosts, **changed}))
 
     def section_of(self, inventory: Inventory, machines: Mapping[str, Machine]) -> Section:
-        """Where nothing tells, it is the last run's, because a pipeline may keep its inventory elsewhere each time."""
+        """Return the section that belongs to this inventory.
+
+        Where nothing identifies one, it is the last run's, because a pipeline may keep its inventory elsewhere each
+        time.
+        """
         sections = [self.current, *self.others]
         shared = self.current.hosts.keys() & machines.keys()
         is_another = any(is_same_machine(self.current.hosts[name].machine, machines[name]) is False for name in shared)
@@ -111,7 +118,7 @@ def read_fleet_state(directory: Path) -> FleetState:
 
 
 def carried_on(earlier: FleetState, run: RunView, *, inventory: Inventory) -> tuple[FleetState, dict[str, list[Debt]]]:
-    """The state after a run, and what each of the run's hosts still owes."""
+    """Return the state after a run, and the faults that each of the run's hosts has yet to clear."""
     views = {name: run.host(name) for name in run.report["hosts"]}
     state = earlier.seen_from(inventory, {name: view.machine for name, view in views.items()})
     before = state.current.hosts
@@ -132,7 +139,7 @@ def _is_of(section: Section, inventory: Inventory, machines: Mapping[str, Machin
 
 
 def _both(one: LastKnown, other: LastKnown) -> LastKnown:
-    """For a host that was recorded twice before its machine showed the two inventories to be one."""
+    """Merge two records of one host, which were made before its machine showed two inventories to be the same."""
     earlier, later = sorted([one, other], key=lambda known: known.time.timestamp() if known.time else 0)
     if not earlier.faults or is_same_machine(earlier.machine, later.machine) is False:
         return later

@@ -65,7 +65,7 @@ def _tenants_keys(host: Host) -> dict[str, Any]:
 
 
 def _nearest_rails(host: Host) -> list[dict[str, str]]:
-    """For each GPU, the rails that have no nearer one, with their distance."""
+    """Return for each GPU the rails that have no nearer GPU, with their distance."""
     rails: list[dict[str, str]] = [{} for _ in host.gpu.gpus]
     for name, distances in host.distances.items():
         nearest = min(distances, key=DISTANCES.index, default=None)
@@ -110,7 +110,7 @@ def _port(host: Host, rail: Rail) -> PortEntry:
 
 
 def _port_guid(port: RdmaPort) -> str | None:
-    """The lower half of its first GID."""
+    """Return the port's GUID, which is the lower half of its first GID."""
     return port.gids[0].gid[-19:] if port.gids else None
 
 

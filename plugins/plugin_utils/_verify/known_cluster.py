@@ -17,7 +17,7 @@ def known_cluster(session: Session) -> Cluster:
     cluster = dict.fromkeys([*fleet.names, *fleet.coverage.get("left_out", ())], KnownHost()) | dict(fleet.known)
     environments = Counter(map(_job_environment, fleet.hosts.values()))
     for name, host in fleet.hosts.items():
-        # A port that is down no longer shows its switch, so what was known before fills in.
+        # A port that is down no longer shows its switch, so the switch from an earlier run is used.
         before, environment = cluster.get(name, KnownHost()), _job_environment(host)
         cluster[name] = KnownHost(
             switches={**before.switches, **_switches(host)},

@@ -1,4 +1,4 @@
-"""The best that each kind of part shows anywhere in the fleet.
+"""Find the best that each kind of part shows anywhere in the fleet, which is then expected of them all.
 
 The best counts, because a majority can be degraded, and nothing runs faster than it was built to. Parts are alike when
 they are of one model and their hosts have the same model of GPU.
@@ -17,13 +17,16 @@ from .._core.majority import commonest
 from .._plan.wiring import Rail
 from .fleet import Host
 
-# A port that carries this much more than it states has more behind it than it says. Noise is far smaller.
+# A port that carries this many times its stated rate must understate it. Noise is far smaller.
 BEYOND_ITS_RATE = 1.1
 WIDEST_LINK = 16
 
 
 def hides_its_link(host: Host, device: PciDevice) -> bool:
-    """A guest sees the device's own maximum, but no real bridge to say what the slot allows."""
+    """Return whether the device's PCIe link is hidden, as in a guest.
+
+    A guest sees the device's own maximum, but no real bridge to say what the slot allows.
+    """
     return host.seen.pcie.pcie.machine.guest or len(device.path) <= 2
 
 
@@ -32,7 +35,7 @@ def model_of(port: RdmaPort) -> str:
 
 
 class LikeHardware:
-    """Each answer is None where no such part states the figure."""
+    """The best value for each kind of part. A method returns None where no such part states the value."""
 
     def __init__(self, hosts: Iterable[Host]) -> None:
         self._best: dict[Hashable, float] = {}
@@ -56,7 +59,7 @@ class LikeHardware:
         self._usual_widths = {server: commonest(found) for server, found in widths.items()}
 
     def note_carried(self, figures: Iterable[tuple[Host, Rail, float]]) -> bool:
-        """Take in what ports have carried at their best, and say whether that raised the rate of any kind."""
+        """Record the best that ports have carried, and return whether that raised the rate of any kind of port."""
         beyond = defaultdict(list)
         for host, rail, gbit_s in figures:
             stated = self.rate_gbit_s(host, rail)
@@ -69,7 +72,7 @@ class LikeHardware:
         return self._carried != before
 
     def carried_gbit_s(self, host: Host, rail: Rail) -> float | None:
-        """The median of the like ports that have beaten the rate that they state."""
+        """Return the median bandwidth of the similar ports that have carried more than their stated rate."""
         return self._carried.get(_rate_key(host, rail)) if self._carried else None
 
     def rate_gbit_s(self, host: Host, rail: Rail) -> float | None:
@@ -79,19 +82,22 @@ class LikeHardware:
         return self._best.get(_speed_key(host))
 
     def path_gbit_s(self, host: Host, device: PciDevice) -> float | None:
-        """That of the narrowest PCIe link between the device and the CPU."""
+        """Return the best rate, in this slot of any similar host, of the narrowest PCIe link up to the CPU."""
         return self._best.get(_path_key(host, device))
 
     def gpu_pcie_generation(self, host: Host) -> float | None:
         return self._best.get(_generation_key(host))
 
     def gpu_trained_width(self, host: Host, gpu: PciDevice) -> int | None:
-        """Of a GPU that hides its link: the widest in its slot, or what most GPUs of such servers have."""
+        """Return the expected width of a GPU's hidden link: the widest in its slot, or the usual in such servers."""
         in_slot = int(self._best.get(("width", _server_key(host), gpu.address), 0))
         return max(in_slot, self._usual_widths.get(_server_key(host), 0)) or None
 
     def gpu_trained_gt_s(self, host: Host) -> float | None:
-        """Of GPUs that hide their links. None when all of them were idle, which slows a link."""
+        """Return the best speed of hidden GPU links in such servers.
+
+        It is None if all were idle, which slows a link.
+        """
         return self._best.get(("trained speed", _server_key(host)))
 
     def _note_trained_link(self, host: Host, gpu: PciDevice) -> None:
@@ -105,7 +111,10 @@ class LikeHardware:
 
 
 def _path_gbit_s(host: Host, device: PciDevice) -> float | None:
-    """On AWS's p4d a Gen4 GPU has trained with a switch that the guest does not see, under CPUs that have Gen3."""
+    """Return the rate of the device's PCIe path, capped at what the CPU supports.
+
+    On AWS's p4d a Gen4 GPU has trained with a switch that the guest does not see, under CPUs that have Gen3.
+    """
     at_the_cpu = pcie_gbit_s(host.seen.pcie.pcie.machine.cpu_pcie_gt_s, WIDEST_LINK)
     return min(filter(None, (device.max_path_gbit_s, at_the_cpu)), default=None)
 
@@ -127,5 +136,5 @@ def _generation_key(host: Host) -> Hashable:
 
 
 def _path_key(host: Host, device: PciDevice) -> Hashable:
-    """The slots of one machine may differ by design, so only the same slot is alike."""
+    """Return the key under which PCIe paths are compared. It has the slot, because slots may differ by design."""
     return "path", host.gpu_model, device.device_id, device.address

@@ -16,7 +16,7 @@ from .fleet import Host
 
 @dataclass(frozen=True, kw_only=True)
 class Lack:
-    """Something that keeps a layer from running on a host. Equal ones make one finding."""
+    """Something that keeps a layer from running on a host. Hosts with an equal lack share one finding."""
 
     summary: str
     remedy: str
@@ -26,7 +26,7 @@ class Lack:
 class Package:
     name: str
     tools: tuple[str, ...]
-    # By package manager, where the name is another.
+    # The package's name under each package manager that calls it something else.
     other_names: Mapping[str | None, str] = field(default_factory=dict)
 
 
@@ -51,7 +51,7 @@ OTHER_WAYS = (
 
 
 class MissingTools:
-    """It knows what all layers lack on all hosts, so that one command can install every missing package."""
+    """The tools that all layers lack on all hosts, gathered so that one command can install every missing package."""
 
     def __init__(self, needs: Iterable[tuple[Host, Iterable[str]]]) -> None:
         # By package and then by package manager, the hosts that lack it.
@@ -63,7 +63,7 @@ class MissingTools:
         self._packages = {package: _package_lack(package, lacking) for package in lacking}
 
     def lacks(self, host: Host, tools: Iterable[str]) -> list[Lack]:
-        """Of the tools that one layer needs on the host."""
+        """Return what the host lacks of the tools that one layer needs."""
         lacks = []
         for tool in tools:
             if tool in host.tools:
@@ -71,13 +71,13 @@ class MissingTools:
             if tool in PACKAGE_OF:
                 lacks.append(self._packages[PACKAGE_OF[tool]])
             else:
-                # It may well be in a container that does not start.
+                # The tool may well be in a container that does not start.
                 lacks.append(container_lack(host) or _unpackaged_lack(host, tool))
         return lacks
 
 
 def container_lack(host: Host) -> Lack | None:
-    """Why the user's container does not start on the host."""
+    """Return why the user's container does not start on the host, or None if it does."""
     toolbox, image, runtime = host.toolbox, host.options.container_image, host.options.container_runtime
     if not toolbox.prefix_error:
         return None

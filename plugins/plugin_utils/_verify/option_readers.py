@@ -21,7 +21,10 @@ SIZE_UNITS = {None: 1, "K": 2**10, "M": 2**20, "G": 2**30}
 
 
 def _one_of(*choices: str) -> Reader:
-    """With `choices` in the argument spec, Ansible would refuse null and empty text, which leave the default."""
+    """Return a reader that accepts one of the choices.
+
+    With `choices` in the argument spec, Ansible would refuse null and empty text, which should leave the default.
+    """
 
     def read(name: str, value: str | None) -> str | None:
         if value is not None and value not in choices:
@@ -32,7 +35,7 @@ def _one_of(*choices: str) -> Reader:
 
 
 def _some_of(name: str, value: Any, choices: Sequence[str]) -> list[str]:
-    """In the order of the choices. Hyphens do for underscores."""
+    """Return the chosen items in the order of `choices`. A hyphen may stand for an underscore."""
     chosen = []
     for item in as_names(name, value, ".*", choices[0]):
         choice = item.replace("-", "_").replace("all_to_all", "alltoall")
@@ -66,7 +69,7 @@ def _version(name: str, value: Any) -> str | None:
 
 
 def _words(name: str, value: Any) -> list[str]:
-    """A list of words, or one text that a shell would split."""
+    """Read a list of words, or split one text as a shell would."""
     try:
         if isinstance(value, str):
             return shlex.split(value)
@@ -85,7 +88,7 @@ def _size(name: str, value: Any) -> int | None:
 
 
 def _limit_by_collective(name: str, value: Any) -> dict[str, float]:
-    """One figure for all of them, or a mapping."""
+    """Read a limit for each collective, from one number for all of them or from a mapping."""
     if value is None:
         return {}
     limits = value if isinstance(value, Mapping) else dict.fromkeys(COLLECTIVES, value)
@@ -118,13 +121,13 @@ def _paths(name: str, value: Any) -> list[str]:
 
 
 def host_pattern(name: str, value: Any) -> str | None:
-    """A pattern, or a list of them."""
+    """Read a host pattern, or a list of patterns, as one pattern."""
     patterns = value if isinstance(value, list) else [value]
     return ",".join(_text(name, pattern) for pattern in patterns if pattern) or None
 
 
 def _stripped(_name: str, value: str | None) -> str | None:
-    """A YAML block leaves a line break at the end."""
+    """Strip the value, because a YAML block leaves a line break at its end."""
     return value.strip() if value else None
 
 

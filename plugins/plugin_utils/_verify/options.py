@@ -19,7 +19,7 @@ TORCH_EXAMPLE = "torch_all_reduce"
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Each field's meaning and default are in the role's argument_specs.yml."""
+    """The checked variables of fabric_verify. The role's argument_specs.yml has each one's meaning and default."""
 
     profile: ProfileName
     layers: list[Layer]
@@ -94,7 +94,7 @@ VARIABLES = [PREFIX + each.name for each in fields(Options)]
 
 
 def verify_options(given: Mapping[str, Any], *, host_count: int = 0) -> Options:
-    """Null or empty text leaves the default."""
+    """Check the variables, and fill in the profile's defaults. Null or empty text leaves the default."""
     values = role_inputs("fabric_verify", given)
     profile = READERS["profile"](f"{PREFIX}profile", values["profile"])
     for name, default in PROFILES[profile].defaults.items():

@@ -1,4 +1,4 @@
-"""Hosts from outside the play, which are borrowed to test those in it. They are witnesses, and are not judged."""
+"""Hosts from outside the play that are borrowed to test those in it. They are measured, but not judged."""
 
 from __future__ import annotations
 
@@ -12,16 +12,19 @@ from .._core.vocabulary import Disposition, Layer
 from .._core.words import listing
 from .run.session import Session
 
-# With three, one that turns out bad is outvoted.
+# With three partners, one that turns out bad is outvoted.
 WANTED_PARTNERS = 3
-# Asked one after another, so the search must end on a fleet that is all busy.
+# Hosts are asked one after another, so the search must end on a fleet that is all busy.
 MOST_HOSTS_ASKED = 24
 
 
 def partner_candidates(
     inventory: Sequence[str], *, matching: Collection[str], own: Collection[str], last: Mapping[str, Disposition]
 ) -> list[str]:
-    """Best first: those that were last found ok, then the nearest in the inventory, which likely share a switch."""
+    """Return the hosts that may be asked to be partners, best first.
+
+    Hosts that were last `ok` come first, and then the nearest in the inventory, which are likely to share a switch.
+    """
     places = {name: place for place, name in enumerate(inventory)}
     anchor = min(places[name] for name in own)
     usable = [name for name in matching if name not in own and last.get(name) not in ("faulty", "suspect")]
@@ -30,7 +33,7 @@ def partner_candidates(
 
 
 def no_partner_finding(hosts: Sequence[str], *, pattern: str, refused: Mapping[str, str]) -> Finding:
-    """`refused` says why each host that was asked would not do."""
+    """Return the failure for a run that found no partner. `refused` says why each host that was asked would not do."""
     by_reason = defaultdict(list)
     for name, reason in refused.items():
         by_reason[reason].append(name)
@@ -45,7 +48,10 @@ def no_partner_finding(hosts: Sequence[str], *, pattern: str, refused: Mapping[s
 
 
 def leave_partners_out(session: Session, partners: Collection[str]) -> None:
-    """Once all is measured. A partner's own failure becomes a warning, because this run is not its trial."""
+    """Take the partners out of the results, once everything is measured.
+
+    A partner's own failure becomes a warning, because this run does not judge it.
+    """
     ledger, kept = session.ledger, []
     failed: dict[str, tuple[Layer, Finding]] = {}
     for layer, finding in ledger.entries:

@@ -11,18 +11,18 @@ ProfileName = Literal["quick", "standard", "acceptance"]
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
-    # For the variables of fabric_verify that the user has not set, without their prefix.
+    # The defaults for the variables of fabric_verify, by their names without the prefix.
     defaults: Mapping[str, Any]
-    # Of the layer gpu_compute: how long products are timed, and how often each calculation is checked.
+    # In the layer gpu_compute: how long matrix products are timed, and how often each calculation is checked.
     speed_seconds: int
     repeats: int
-    # It signs a delivery off: the GPUs' memory is filled, DCGM runs, and a GPU that could not be tested fails the run.
+    # Acceptance signs off a delivery: the GPUs' memory is filled, DCGM runs, and an untested GPU fails the run.
     is_acceptance: bool = False
 
 
 STANDARD_DEFAULTS = {"seconds": 4, "keep_output": False}
 PROFILES: dict[ProfileName, Profile] = {
-    # In the minutes before one job, others are running.
+    # This profile runs just before a job, while other jobs are using the fabric.
     "quick": Profile(defaults=STANDARD_DEFAULTS | {"seconds": 2, "shared_fabric": True}, speed_seconds=5, repeats=1),
     "standard": Profile(defaults=STANDARD_DEFAULTS, speed_seconds=20, repeats=2),
     "acceptance": Profile(

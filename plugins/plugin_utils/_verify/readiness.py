@@ -1,4 +1,4 @@
-"""Before any load: to which hosts each layer applies, and which of them have its tools."""
+"""Find, before any load, to which hosts each layer applies and which of them have its tools."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class _Affected:
 
 
 def ready_by_layer(session: Session, layers: Sequence[LoadLayer]) -> dict[Layer, list[Host]]:
-    """The hosts on which each layer can run. The others are accounted for in the ledger."""
+    """Return the hosts on which each layer can run, and record in the ledger why the others cannot."""
     ready: dict[Layer, list[Host]] = {}
     lacking: dict[Lack, _Affected] = defaultdict(_Affected)
     excused: dict[Lack, list[str]] = defaultdict(list)
@@ -39,7 +39,7 @@ def ready_by_layer(session: Session, layers: Sequence[LoadLayer]) -> dict[Layer,
         lacking[lack].layers.append(layer)
 
     for host in session.fleet.hosts.values():
-        # That layer reads a job's limits inside the container.
+        # The layer `platform` reads a job's limits inside the container.
         if "platform" in session.options.layers and (lack := container_lack(host)):
             note(lack, host, "platform")
     needs = {layer.LAYER: _needs(session, layer) for layer in layers}
@@ -63,7 +63,7 @@ def ready_by_layer(session: Session, layers: Sequence[LoadLayer]) -> dict[Layer,
 
 
 def _needs(session: Session, layer: LoadLayer) -> dict[Host, list[str]]:
-    """The tools that the layer takes on each host to which it applies."""
+    """Return the tools that the layer needs on each host to which it applies."""
     needs, exempt = {}, defaultdict(list)
     for host in session.hosts:
         answer = layer.needs(session.fleet, host)

@@ -1,4 +1,4 @@
-"""Hold a layer's figures against the baseline. One that fell is measured again before it fails."""
+"""Compare a layer's figures with the baseline. A figure that fell is measured again before it fails."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ WITHIN_A_HOST = frozenset(("gpu_speed", "memory_bandwidth", "host_copy", "peer_c
 SAME_LOSS_PERCENT = 3
 REMEDY = "Find what has changed. To accept the new figures, run once without fabric_verify_baseline."
 
-# Runs the layer again for these hosts, and gives its figures.
+# This runs the layer again for the given hosts, and returns its figures.
 Rerun = Callable[[Collection[str]], Sequence[Figure]]
 # A host and its device.
 Slot = tuple[Any, Any]
@@ -31,22 +31,22 @@ Slot = tuple[Any, Any]
 @dataclass(frozen=True, eq=False)
 class _Fall:
     figure: Figure
-    # Of the runs that gave a figure, how many were under the line.
+    # How many of the runs that gave a figure fell too far under the baseline.
     misses: int
 
 
 class Regressions:
-    """It remembers what fell in the lower layers, because those above fall with them."""
+    """The comparison with the baseline. It remembers what fell in lower layers, because higher ones fall with them."""
 
     def __init__(self, session: Session, baseline: Baseline) -> None:
         self._session, self._baseline = session, baseline
         self._drop_percent = session.options.baseline_drop_percent
-        # By host, its greatest loss so far in any test, also within the limit. None stands for all hosts.
+        # Each host's greatest loss so far in any test, even within the limit. The key None stands for all hosts.
         self._losses: dict[str | None, float] = defaultdict(float)
         self._has_failed = False
 
     def judge(self, figures: Sequence[Figure], *, rerun: Rerun, first_measurement: int) -> None:
-        """`figures` are one layer's, whose readings begin at `first_measurement` in the ledger."""
+        """Judge one layer's `figures`, whose readings begin at `first_measurement` in the ledger."""
         by_test: dict[str, list[Figure]] = defaultdict(list)
         for figure in figures:
             figure.reference = self._baseline.reference_of(figure, cluster=self._session.fleet.cluster)
@@ -73,7 +73,7 @@ class Regressions:
         return has_fallen(figure, (figure.value or 0) if value is None else value, drop_percent=self._drop_percent)
 
     def _without_known_causes(self, fallen: Sequence[Figure]) -> list[Figure]:
-        """Between hosts, a part or a switch that has failed already explains the fall."""
+        """Drop the falls in tests between hosts that a failed part or switch already explains."""
         faults = [finding for _, finding in self._session.ledger.faults()] if fallen else []
         slots = {(finding.host, finding.device) for finding in faults if finding.host}
         at_fault = {finding.host for finding in faults}
@@ -96,7 +96,10 @@ class Regressions:
         return _loss_percent(figure) <= self._losses[figure.host] + SAME_LOSS_PERCENT
 
     def _retest(self, fallen: Sequence[Figure], rerun: Rerun) -> list[_Fall]:
-        """A figure that recovers takes its new value, so that the dip does not become the next baseline."""
+        """Measure the fallen figures again, and return those that stay low.
+
+        A figure that recovers takes its new value, so that the dip does not become the next baseline.
+        """
         if not fallen:
             return []
         session = self._session
@@ -143,7 +146,7 @@ class Regressions:
     def _sound_partners(
         self, falls: Sequence[_Fall], sound: Collection[Slot], measurements: Sequence[Mapping[str, Any]]
     ) -> dict[Slot, set[str]]:
-        """For each part that fell, the hosts with which it missed the line, and which keep their own figure."""
+        """Return for each part that fell the partners with which it was slow, and whose own figure did not fall."""
         figures = {(fall.figure.host, fall.figure.device): fall.figure for fall in falls}
         example = falls[0].figure
         test = example.context.get("collective") if example.device is None else example.test

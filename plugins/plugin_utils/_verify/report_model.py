@@ -29,7 +29,7 @@ class PortEntry:
     switch: str | None = None
     switch_port: str | None = None
     adapter_guid: str | None = None
-    # An InfiniBand port has the first, and an Ethernet port the other two.
+    # An InfiniBand port has a GUID, and an Ethernet port has the next two fields instead.
     guid: str | None = None
     netdev: str | None = None
     address: str | None = None
@@ -52,7 +52,7 @@ class GpuEntry:
 
 @dataclass(frozen=True, kw_only=True)
 class HostEntry:
-    """The defaults describe a host that could not be read."""
+    """One host's entry in the report. The defaults describe a host that could not be read."""
 
     status: HostStatus = "unverified"
     disposition: Disposition = "untested"
@@ -81,18 +81,18 @@ class HostEntry:
     candidates: Sequence[Mapping[str, Any]] = field(default_factory=list)
     rdma_candidates: Sequence[Mapping[str, Any]] = field(default_factory=list)
     cluster: str | None = None
-    # Those in which it differs from the run's.
+    # The host's options that differ from the run's.
     options: Mapping[str, Any] | None = None
     owed: Sequence[str] | None = None
     tenancy: str | None = None
     proven_settings: Mapping[str, str] | None = None
     removed_settings: Sequence[str] | None = None
-    # What the layers have noted about it. In the JSON these keys stand beside the others.
+    # What the layers have noted about the host. In the JSON these keys stand beside the others.
     details: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def counter_changes(self) -> Mapping[str, Mapping[str, int]]:
-        """By device, how far each counter rose."""
+        """Return how far each counter rose, by device."""
         rises: Mapping[str, Mapping[str, int]] = self.details.get("counter_changes", {})
         return rises
 
@@ -156,7 +156,7 @@ class VerifyReport:
 
     @property
     def troubles(self) -> list[ReportedFinding]:
-        """The findings that did not pass."""
+        """Return the findings that did not pass."""
         return [finding for finding in self.findings if finding.status != "pass"]
 
     def as_json(self) -> dict[str, Any]:

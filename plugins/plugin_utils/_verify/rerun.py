@@ -11,12 +11,12 @@ from .layers.layer import LoadLayer
 from .ledger import Figure, Ledger
 from .run.session import Session
 
-# With three, every doubted host meets two that pass elsewhere.
+# With three partners, every doubted host meets two that pass elsewhere.
 PARTNERS = 3
 
 
 def rerun(session: Session, layer: LoadLayer, hosts: Sequence[Host], *, doubted: Collection[str]) -> list[Figure]:
-    """Gives the new figures. They stay out of the ledger, and so do the findings about them."""
+    """Run the layer again, and return the new figures. They and the findings about them stay out of the ledger."""
     ledger = session.ledger
     scratch = Ledger(
         entries=ledger.troubles,
@@ -39,7 +39,7 @@ def rerun(session: Session, layer: LoadLayer, hosts: Sequence[Host], *, doubted:
 
 
 def _with_partners(hosts: Sequence[Host], doubted: Collection[str]) -> list[Host]:
-    """Partners come from the same leaves where they can, so that no uplink is in the way."""
+    """Return the doubted hosts and a few partners, from the same leaves if possible so that no uplink is in the way."""
     leaves = {rail.switch for host in hosts if host.name in doubted for rail in host.rails}
     others = [host for host in hosts if host.name not in doubted]
     others.sort(key=lambda host: leaves.isdisjoint(rail.switch for rail in host.rails))
@@ -48,7 +48,7 @@ def _with_partners(hosts: Sequence[Host], doubted: Collection[str]) -> list[Host
 
 
 def _new_failures(entries: Sequence[LayerFinding], ledger: Ledger) -> list[LayerFinding]:
-    """A host may be lost meanwhile, or become busy, or a GPU may report a fault."""
+    """Return the rerun's new failures that are not figures, such as a lost or busy host, or a GPU's own fault."""
     known = {(finding.check, finding.subject) for _, finding in ledger.troubles if finding.host}
     failures = []
     for entry in entries:

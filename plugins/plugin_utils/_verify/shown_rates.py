@@ -1,4 +1,4 @@
-"""A port's stated rate is only a claim. Where like ports carry more than they state, all are held to that."""
+"""Raise the limits where similar ports carry more than their stated rate, which is only a claim."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .run.session import Session
 
 
 def hold_to_shown_rates(session: Session, readings: Readings, limit_of: Callable[[Host, Rail], Limit]) -> None:
-    """This follows the first rounds of a layer that measures the rails, before any is judged."""
+    """Update the rails' limits from what they have carried. Call it after a layer's first rounds, before judging."""
     hosts = session.fleet.hosts
     rails = {part: (hosts[part.host], hosts[part.host].rails_by_name[str(part.device)]) for part in readings.parts}
     if session.hardware.note_carried((host, rail, readings.best(part)) for part, (host, rail) in rails.items()):

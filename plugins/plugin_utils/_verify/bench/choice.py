@@ -1,4 +1,4 @@
-"""What measures: the field's tools wherever they can take every host, and otherwise the built-in probe."""
+"""Choose what measures: the standard tools if they can run on every host, and otherwise the built-in probe."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from .slurm import UnderSlurm
 @dataclass(frozen=True)
 class Choice:
     runner: Runner
-    # The hosts that it can take, and why it cannot take the others.
+    # The hosts that the runner can run on, and why it cannot on the others.
     hosts: list[Host]
     obstacles: list[Finding]
     # Why a preferred runner, whose tools some host has, was not chosen.
@@ -33,7 +33,7 @@ class Choice:
 
 
 def runners_for(options: Options, hosts: Group, *, across_hosts: bool) -> list[Runner]:
-    """Those that the user allows, the preferred first."""
+    """Return the runners that the user allows, the preferred one first."""
     # A launcher would leave the tenant's job, and nccl-tests takes the first GPUs that it finds.
     if any(host.is_partial or (host.tenancy and across_hosts) for host in hosts):
         return [BuiltinRunner()]
@@ -49,7 +49,10 @@ def runners_for(options: Options, hosts: Group, *, across_hosts: bool) -> list[R
 
 
 def copiers_for(host: Host) -> list[Copier]:
-    """Those that the user allows and the host has, the preferred first. If it has none, the one that it should get."""
+    """Return the copy tools that the user allows and the host has, the preferred one first.
+
+    If the host has none, return the one that it should get.
+    """
     if host.options.runner == "builtin" or host.is_partial or host.gpu.vendor.copy_tool is None:
         return [BuiltinCopier()]
     if host.options.runner == "tools":
@@ -63,7 +66,7 @@ def missing_tools(runner: Runner, host: Host) -> list[str]:
 
 
 def tools_needed(host: Host, *, across_hosts: bool) -> list[str]:
-    """Those of a runner that the host has, or else of the one that is the least work to provide."""
+    """Return the tools of a runner that the host has, or else of the runner that is the least work to provide."""
 
     def work(runner: Runner) -> tuple[bool, int]:
         missing = missing_tools(runner, host)
@@ -74,7 +77,7 @@ def tools_needed(host: Host, *, across_hosts: bool) -> list[str]:
 
 
 def choose(session: Session, runners: Sequence[Runner], hosts: Group) -> Choice:
-    """The first runner that can take every host, or else the one that takes most."""
+    """Choose the first runner that can run on every host, or else the one that can run on most."""
     choices = []
     for runner in runners:
         choices.append(_try(session, runner, hosts))

@@ -30,7 +30,7 @@ from .log_checks import departure_from_plan
 from .probe.library import note_library, note_own_variables
 from .runner import Attempt, Case, Group, Runner, deadline, sizes
 
-# These only say that a log is short, which the run's own failure says better.
+# These causes only say that a log is short, which the run's own failure says better.
 VAGUE_CAUSES = (LogCheck.STARTUP, LogCheck.NCCL_LOGGING, LogCheck.BENCHMARK_UNFINISHED)
 
 
@@ -61,7 +61,7 @@ NOT_STARTED = Result(error="a host was lost or became busy", evidence=UNKNOWN)
 
 
 class Collectives:
-    """The runs of a layer either within hosts or across them. `hosts` are those that its runner can take."""
+    """A layer's collective runs, either within hosts or across them. `hosts` are those that its runner can run on."""
 
     def __init__(self, session: Session, limits: NcclLimits, hosts: Group, *, across_hosts: bool) -> None:
         self._session, self.limits = session, limits
@@ -69,7 +69,7 @@ class Collectives:
         choice = choose(session, runners, hosts)
         session.ledger.add(session.layer, choice.obstacles)
         self._runner, self.hosts = choice.runner, choice.hosts
-        # They take over if the runner proves unusable before it has measured anything.
+        # These runners take over if the chosen one proves unusable before it has measured anything.
         self._reserves = runners[runners.index(choice.runner) + 1 :]
         # Hosts on which the runner could not start, or NCCL did not do what the plan says. Each has its finding.
         self.astray: set[Host] = set()
@@ -93,13 +93,16 @@ class Collectives:
         }
 
     def run(self, groups: Sequence[Group], case: Case, retest: bool = False) -> list[Result]:
-        """All the groups at once. One with a host that has been left out, as for being busy, is not started."""
+        """Run all the groups at once.
+
+        A group is not started if one of its hosts has been left out, as for being busy.
+        """
         is_present = [not any(self._session.is_absent(host.name) for host in group) for group in groups]
         results = iter(self._run(list(itertools.compress(groups, is_present)), case, retest))
         return [next(results) if present else NOT_STARTED for present in is_present]
 
     def job(self, group: Group, case: Case) -> Job:
-        """For a caller that runs it beside other jobs. `read` takes its result."""
+        """Return a group's job, for a caller that runs it beside other jobs. Pass its result to `read`."""
         return self._runner.job(group, case, self._seconds(group))
 
     def read(self, group: Group, job: Job, result: JobResult) -> Result:
@@ -143,7 +146,7 @@ class Collectives:
         self._session.ledger.gaps.append(gap)
 
     def _unusable(self, groups: Sequence[Group], attempts: Sequence[Attempt]) -> list[tuple[Group, Attempt]]:
-        """Without the runs that a lost host explains."""
+        """Return the runs in which the runner was unusable, except those that a lost host explains."""
         runs = zip(groups, attempts)
         return [(group, attempt) for group, attempt in runs if attempt.unusable and not any(map(self.is_gone, group))]
 
@@ -244,7 +247,7 @@ def _why_invalid(runner: Runner, group: Group, job: NcclJob) -> str | None:
 
 
 def _failure(group: Group, attempt: Attempt, error: str) -> Result:
-    """Where the runner does not know the cause, NCCL's own log often has it."""
+    """Return a failed run's result. If the runner does not know the cause, look for it in NCCL's own log."""
     remedy, culprit, fault_kind, evidence = attempt.remedy, attempt.culprit, attempt.fault_kind, attempt.evidence
     if attempt.job and any(row.wrong for run in attempt.job.runs for row in run.rows):
         evidence = FIGURE
@@ -254,7 +257,7 @@ def _failure(group: Group, attempt: Attempt, error: str) -> Result:
         # A log's line may follow from trouble elsewhere, so it has to repeat as a figure does.
         evidence = FIGURE if cause.fault else evidence
         culprit = next((host for host in group if host.short_name == cause.host), None)
-    # The agent has read the log as it was printed.
+    # The agent has read the log unfiltered, so the error may quote the user's variables.
     for host in group:
         error = hide_values(error, host.options.job_environment)
     return Result(error=error, remedy=remedy, culprit=culprit, fault_kind=fault_kind, evidence=evidence)

@@ -11,17 +11,17 @@ from .fault import Fault
 
 
 class Rates(NamedTuple):
-    """In GB/s, the worse of the two ways. A GPU goes by its place in the host's list."""
+    """A host's copy rates in GB/s, each the worse of the two directions. GPUs are numbered as in the host's list."""
 
     with_host: list[float]
-    # None is a pair without peer access.
+    # A pair without peer access has None.
     with_peer: dict[tuple[int, int], float | None]
 
 
 class Copier(Protocol):
-    # `tool` in a result's context.
+    # The value of `tool` in a result's context.
     tool: str
-    # Its name among a host's tools.
+    # The tool's name among a host's tools.
     needs: str
 
     def command(self, host: Host) -> Command: ...
@@ -29,4 +29,4 @@ class Copier(Protocol):
     def read(self, host: Host, output: Output) -> Rates | Fault: ...
 
     def repetition(self, session: Session, host: Host) -> str:
-        """What a user would type to repeat the run."""
+        """Return the command that a user would type to repeat the run."""

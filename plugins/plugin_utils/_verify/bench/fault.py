@@ -16,7 +16,7 @@ CANNOT_START = (126, 127)
 class Fault:
     error: str
     remedy: str | None = None
-    # Set only on direct evidence. Otherwise runs with other partners have to tell.
+    # This is set only on direct evidence. Otherwise runs with other partners have to find the host.
     culprit: Host | None = None
     gpu: str | None = None
     fault_kind: FaultKind | None = None
@@ -24,5 +24,5 @@ class Fault:
     evidence: Evidence = UNKNOWN
     # The tool could not do its work, which shows no fault of the hardware.
     unusable: bool = False
-    # NCCL's log may know more.
+    # Whether the error says so little that NCCL's log may know more.
     is_vague: bool = False

@@ -19,7 +19,10 @@ LOOK_THERE = "Run nvidia-smi or amd-smi there, and look in the kernel's log."
 
 
 def explained(fault: Fault, lines: Sequence[str]) -> Fault:
-    """Gives the fault the remedy and the evidence of its lines' cause. Only a known hardware error is hardware."""
+    """Return the fault with the remedy and evidence of the cause in its lines.
+
+    Only a known hardware error counts as hardware.
+    """
     cause = _deepest_cause(lines)
     if cause is None:
         return replace(fault, remedy=LOOK_THERE)

@@ -20,7 +20,7 @@ BINARY = "ib_write_bw"
 
 
 def why_unfit(host: Host) -> str | None:
-    """Of a host that has the binary."""
+    """Return why the host's perftest cannot measure GPU memory, or None if it can. The host must have the binary."""
     vendor, offered = host.gpu.vendor, host.tools[BINARY].options
     if vendor.perftest.by_index not in offered and vendor.perftest.by_address not in offered:
         return f"Its {BINARY} was built without {vendor.runtime}, as the distributions' builds are."

@@ -1,4 +1,4 @@
-"""Hold NCCL's own log of a run against the plan."""
+"""Compare NCCL's own log of a run with the plan."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..fleet import Host
 
 
 def departure_from_plan(host: Host, log: HostLog | None, *, run_failed: bool) -> Finding | None:
-    """Only the gravest, since the others follow from it."""
+    """Return the gravest way in which NCCL departed from the plan, if any. The others follow from it."""
     if log is None or log.network is None:
         return None if run_failed else _silent_log(host)
     # NCCL lists the rails beside other tenants' GPUs too.
@@ -27,7 +27,7 @@ def departure_from_plan(host: Host, log: HostLog | None, *, run_failed: bool) ->
 
 
 def departure_when_pinned(host: Host, log: HostLog | None, *, port: str, run_failed: bool) -> Finding | None:
-    """For a run that was told to use this one port, and GPU memory at any distance."""
+    """Return how NCCL departed from a run that was told to use this one port, and GPUDirect at any distance."""
     if log is None or log.network is None:
         return None if run_failed else _silent_log(host)
     finding = _other_transport(host, log, log.network) or _other_ports(host, log, {port})
@@ -37,7 +37,10 @@ def departure_when_pinned(host: Host, log: HostLog | None, *, port: str, run_fai
 
 
 def _evidence(host: Host) -> Evidence:
-    """What NCCL chose shows the host's own state only where the run brought no settings or software with it."""
+    """Return the evidence for a wrong choice by NCCL.
+
+    The choice shows the host's own state only where the run brought no settings or software with it.
+    """
     if host.tenancy or host.has_withheld_ports:
         return JOB
     options = host.options

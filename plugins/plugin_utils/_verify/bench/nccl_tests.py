@@ -56,7 +56,7 @@ class NcclTests(Runner):
 
 class LaunchedNcclTests(NcclTests):
     launcher: str
-    # For when it starts no rank.
+    # The remedy for a launcher that starts no rank.
     remedy: str
 
     def needs(self, host: Host) -> list[str]:
@@ -96,24 +96,25 @@ def is_benchmark(tool: str) -> bool:
 
 
 def benchmark(group: Group, case: Case, *, gpus: int) -> list[str]:
-    """The binary's name and its arguments, for a process that drives this many GPUs."""
+    """Return the binary's name and its arguments, for a process that drives this many GPUs."""
     first, last = sizes(group)
     return f"{binary(case.collective)} -b {first} -e {last} -f 2 -g {gpus} -n {ITERATIONS} -w {WARM_UPS} -c 1".split()
 
 
 def mpi_interfaces(component: str, hosts: Sequence[Host]) -> dict[str, str]:
-    """What keeps a component of Open MPI on the NCCL network. Left alone it dials docker0 and the like."""
+    """Return the parameters that keep an Open MPI component on the NCCL network, and off docker0 and the like."""
     names = {host.socket.interface for host in hosts}
     if not any(component in host.launchers.mpi.site_excludes for host in hosts):
         return {f"{component}_tcp_if_include": nccl_network(hosts)}
-    # It refuses a list of each kind, even an empty one. So ours replaces the site's. It matches names by prefix.
+    # Open MPI refuses an include list beside an exclude list, even an empty one. So our exclude list replaces the
+    # site's. It matches names by prefix.
     others = {"lo"}.union(*(host.addressed_interfaces for host in hosts))
     excluded = [other for other in others if not _is_prefix(other, of=names)]
     return {f"{component}_tcp_if_exclude": ",".join(in_order(excluded))}
 
 
 def nccl_network(hosts: Sequence[Host]) -> str:
-    """By its name where that is the same on all, and otherwise by its subnets."""
+    """Return the NCCL network as its interface's name if that is the same on all hosts, and otherwise as subnets."""
     names = {host.socket.interface for host in hosts}
     if len(names) == 1:
         return names.pop()

@@ -24,7 +24,7 @@ HOST_TESTS = ("host_to_device_memcpy_ce", "device_to_host_memcpy_ce")
 PEER_TESTS = ("device_to_device_memcpy_read_ce", "device_to_device_memcpy_write_ce")
 # Releases before 0.5 have no --json.
 REFUSES_ARGUMENTS = re.compile("Invalid Arguments|unrecogni[sz]ed option|Testcase .* not found")
-# The second comes where a GPU has more peers than CUDA allows at a time.
+# TOO_MANY_PEERS comes where a GPU has more peers than CUDA allows at a time.
 CANNOT_OPEN_GPUS = re.compile(r"in expression cuInit|TOO_MANY_PEERS")
 WRONG_VALUE = "Invalid value when checking"
 Matrix = Sequence[Sequence["float | None"]]
@@ -42,7 +42,7 @@ class NvbandwidthCopier(Copier):
         result = load(Nvbandwidth, output.parsed) if output.parsed else None
         trouble = trouble_with(self.command(host), output)
         if result and result.error and not output.timed_out:
-            # Its last words may be no more than its help.
+            # The end of its output may be only its help text.
             trouble = f"{TOOL} {result.version or ''}".strip() + f" on {host.name} failed: {result.error.strip()}"
         if trouble or result is None:
             return _fault(trouble or f"{TOOL} printed nothing", output)
@@ -73,7 +73,7 @@ def _fault(error: str, output: Output) -> Fault:
 
 
 def _rates(host: Host, result: Nvbandwidth) -> Rates:
-    """ValueError when a GPU is not covered."""
+    """Return the host's rates from nvbandwidth's matrices. Raise ValueError if they do not cover a GPU."""
     indexes = _indexes(host, result)
     count = len(indexes)
     to_gpu, to_host = (_matrix(result, name, rows=1, columns=count)[0] for name in HOST_TESTS)
@@ -88,7 +88,7 @@ def _rates(host: Host, result: Nvbandwidth) -> Rates:
 
 
 def _indexes(host: Host, result: Nvbandwidth) -> list[int]:
-    """Each GPU's row and column."""
+    """Return each GPU's row and column number in the matrices."""
     by_slot = {device.bus_id: device.index for device in result.devices if device.bus_id}
     indexes = []
     for gpu in host.gpu.gpus:

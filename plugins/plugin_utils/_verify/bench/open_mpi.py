@@ -15,7 +15,7 @@ from .runner import Case, Group, environment
 
 SSH_SECONDS = 60
 HEADS_TRIED = 3
-# A node's sshd and the head's CPUs should not see thousands at once.
+# A node's sshd and the head's CPUs should not see thousands of connections at once.
 DIALS_AT_ONCE = 128
 
 
@@ -63,19 +63,19 @@ class UnderOpenMpi(LaunchedNcclTests):
 
 
 def _ssh_name(host: Host) -> str:
-    """mpirun cuts a host at its first colon, so an IPv6 address will not do."""
+    """Return the host's IPv4 address or else its name, because mpirun cuts an IPv6 address at its first colon."""
     return host.socket.address if host.socket.family == "ipv4" else host.seen.hostname
 
 
 def _name_for(head: Host, host: Host) -> str:
-    """mpirun 5.0.8 loses the slots of its own host when that is named by an address."""
+    """Return the name that mpirun gets for a host. Version 5.0.8 loses its own host's slots if given an address."""
     if host is head and head.launchers.mpi.major_version >= 5:
         return host.seen.hostname
     return _ssh_name(host)
 
 
 def _best_head(session: Session, hosts: Group) -> tuple[Host, dict[Host, str]]:
-    """Of the first few hosts, the one that reaches most, and why it does not reach the rest."""
+    """Return the one of the first few hosts that reaches most others by SSH, and why it does not reach the rest."""
     tried: dict[Host, dict[Host, str]] = {}
     for head in hosts[:HEADS_TRIED]:
         others = [host for host in hosts if host is not head]

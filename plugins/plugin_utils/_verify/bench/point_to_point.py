@@ -32,12 +32,12 @@ class Writes(NamedTuple):
         return ["-s", str(self.size_bytes), "-q", str(self.queue_pairs)]
 
     def spread_over(self, queue_pairs: int) -> Writes:
-        """In the same memory. Each queue pair has its own buffer, and more would measure the host's DRAM."""
+        """Return the same total size over more queue pairs. Each has a buffer, and more memory would measure DRAM."""
         return Writes(self.size_bytes * self.queue_pairs // queue_pairs, queue_pairs)
 
 
 HARDWARE_WRITES = Writes(size_bytes=2**20, queue_pairs=4)
-# A hash leaves one of four members without any of so many once in twenty million runs.
+# With 64 queue pairs, a hash leaves one of four bond members idle only once in twenty million runs.
 HASHED_WRITES = HARDWARE_WRITES.spread_over(64)
 # A send over SRD is a single packet, of at most 8928 bytes.
 SENDS = Writes(size_bytes=8192, queue_pairs=4)
@@ -67,12 +67,15 @@ def perftest_tools(host: Host) -> Tools:
 
 
 def perftest_needs(host: Host) -> list[str]:
-    """ib_write_bw is always among them, because it tells the version and the options of the whole package."""
+    """Return the perftest binaries that the host needs.
+
+    ib_write_bw is always among them, because it tells the version and the options of the whole package.
+    """
     return list(dict.fromkeys([WRITE_TOOLS.bandwidth, *perftest_tools(host)]))
 
 
 def perftest_problem(host: Host) -> Finding | None:
-    """A perftest that is too old for the host's network would fail, and a good port would get the blame."""
+    """Return a finding if perftest is too old for the host's network. It would fail, and a good port get the blame."""
     stated = re.match(r"(\d+)\.(\d+)", host.tools["ib_write_bw"].version or "")
     if not stated:
         return None
@@ -95,7 +98,7 @@ def perftest_problem(host: Host) -> Finding | None:
 
 
 def result_context(hardware: Hardware, host: Host, part: Part, *, memory: str) -> dict[str, Any]:
-    """Equal ones are one dict, which a large cluster's results share."""
+    """Return the context of a port's result. Equal contexts are one dict, which a large cluster's results share."""
     return _result_context(_writes_of(hardware, host, part), memory)
 
 

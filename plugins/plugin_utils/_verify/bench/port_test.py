@@ -17,16 +17,16 @@ class PortTest(Protocol):
     def limit(self, host: Host, rail: Rail) -> Limit: ...
 
     def measure(self, pairs: Sequence[Pair], retest: bool) -> list[list[Reading]]:
-        """Each pair's readings."""
+        """Measure the pairs, and return each pair's readings."""
 
     def is_gone(self, part: Part) -> bool:
-        """Whether its host was lost, or has a finding that rules out further runs."""
+        """Return whether the part's host was lost, or has a finding that rules out further runs."""
 
     def known_remedy(self, part: Part) -> str | None:
-        """Where a failure on it has shown its own cause."""
+        """Return the remedy for a part whose failure has shown its own cause, and otherwise None."""
         return None
 
     def context(self, part: Part) -> dict[str, Any]: ...
 
     def commands(self, pair: Pair) -> list[str]:
-        """What a user would type to repeat the run."""
+        """Return the commands that a user would type to repeat the run."""

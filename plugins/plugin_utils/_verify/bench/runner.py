@@ -36,7 +36,7 @@ class Attempt:
     job: NcclJob | None = None
     error: str | None = None
     remedy: str | None = None
-    # Set where the runner can tell. Otherwise NCCL's log may, or other runs.
+    # This is set where the runner can tell. Otherwise NCCL's log or other runs may find the host.
     culprit: Host | None = None
     fault_kind: FaultKind | None = None
     # What the error shows, unless NCCL's log knows more.
@@ -46,30 +46,30 @@ class Attempt:
 
 
 class Runner(Protocol):
-    # `tool` in a result's context.
+    # The value of `tool` in a result's context.
     tool: str
-    # As a sentence names it.
+    # The runner's name in a sentence.
     title: str
 
     def needs(self, host: Host) -> list[str]:
-        """The names that must be in the host's tools."""
+        """Return the names of the tools that the host must have."""
 
     def prepare(self, session: Session, hosts: Group) -> list[Finding]:
-        """Called before the first run. Each finding names hosts on which it cannot start ranks."""
+        """Prepare for the first run. Each finding that is returned names hosts on which ranks cannot be started."""
 
     def ranks(self, group: Group) -> list[int]:
-        """How many it starts on each host."""
+        """Return how many ranks the runner starts on each host."""
 
     def job(self, group: Group, case: Case, seconds: float) -> Job: ...
 
     def read(self, group: Group, job: Job, result: JobResult) -> Attempt: ...
 
     def commands(self, session: Session, group: Group, case: Case, seconds: float) -> list[str]:
-        """What a user would type to repeat the run."""
+        """Return the commands that a user would type to repeat the run."""
 
 
 def environment(group: Group, case: Case, host: Host) -> dict[str, str]:
-    """The variables of an order. The agent adds the user's under them, and NCCL's logging over them."""
+    """Return a run's variables. They override the user's, and the agent's settings for NCCL's log override them."""
     vendor = host.gpu.vendor
     variables = host.unless_users({**vendor.order_environment, **vendor.collective_environment}) | case.settings
     if len(group) == 2 and case.ring_on_pairs:
@@ -78,7 +78,7 @@ def environment(group: Group, case: Case, host: Host) -> dict[str, str]:
 
 
 def sizes(hosts: Group) -> tuple[int, int]:
-    """The first and the last message size, in bytes."""
+    """Return the first and the last message size, in bytes."""
     options = hosts[0].options
     over_tcp = len(hosts) > 1 and not all(host.traits.uses_rdma for host in hosts)
     last = options.nccl_last_bytes or (LARGEST_TCP_BYTES if over_tcp else LARGEST_BYTES)
@@ -93,7 +93,9 @@ def sizes(hosts: Group) -> tuple[int, int]:
 
 
 def deadline(hosts: Group, gbyte_s: float) -> float:
-    """Enough for a run at a quarter of the expected speed, so that a slow run is measured and a hung one ends."""
+    """Return the seconds for a run at a quarter of the expected speed, so that a slow run finishes
+    and a hung one ends.
+    """
     _, last = sizes(hosts)
     moved_gbyte = 8 * (ITERATIONS + WARM_UPS) * last / 1e9
     return hosts[0].options.nccl_timeout_seconds or math.ceil(START_UP_SECONDS + len(hosts) + 4 * moved_gbyte / gbyte_s)

@@ -16,7 +16,7 @@ from .nccl_tests import MPI_PARAMETERS, LaunchedNcclTests, benchmark, mpi_interf
 from .runner import Case, Group, environment
 
 QUEUE_SECONDS = 60
-# Slurm starts no job on such a node. One that is reserved may be, for the reservation that the user names.
+# Slurm starts no job on a node in these states. A reserved node may do, if the user names its reservation.
 OUT_OF_SERVICE = re.compile("DRAIN|DOWN|FAIL")
 WITHOUT_SLURM = "To test without Slurm, set fabric_verify_runner to auto or builtin."
 
@@ -67,7 +67,7 @@ def _node_name(host: Host) -> str:
 
 
 def _resources(group: Group, tasks: int) -> list[str]:
-    """--exclusive gives the job whole nodes, but its step one CPU for each task and no GPU."""
+    """Return srun's options for CPUs and GPUs. With --exclusive alone, a step gets one CPU per task and no GPU."""
     nodes = [host.launchers.slurm for host in group if host.launchers.slurm]
     if len(nodes) < len(group):
         return []

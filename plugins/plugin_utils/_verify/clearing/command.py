@@ -31,9 +31,9 @@ PLAIN_VALUE = re.compile(r"[\w.,:/@+-]*")
 
 @dataclass(frozen=True, kw_only=True)
 class Inventory:
-    """What Ansible was given."""
+    """The inventory that Ansible was given."""
 
-    # All its hosts.
+    # All the inventory's hosts.
     hosts: Collection[str]
     sources: Sequence[str] = ()
     # gpufabric_hosts, where it is set.
@@ -46,14 +46,17 @@ class Inventory:
 class Retest:
     """The run that would clear a host."""
 
-    # Without their prefix.
+    # The variables of fabric_verify for that run, without their prefix.
     variables: Mapping[str, Any]
-    # Otherwise it takes the whole cluster.
+    # Whether the run can be limited to the host. Otherwise it takes the whole cluster.
     is_limited: bool
 
 
 def retest_for(faults: Sequence[Fault], *, options: Mapping[str, Any], pattern: str | None, lenders: int) -> Retest:
-    """`options` are the last run's, which the inventory may set again. `lenders` counts the hosts without a fault."""
+    """Return the run that would clear these faults.
+
+    `options` are the last run's, which the inventory may set again. `lenders` counts the hosts without a fault.
+    """
     needs_company = any(fault.layer in LAYERS_ACROSS_HOSTS or "sound_hosts" in fault.conditions for fault in faults)
     others = max(_most(faults, "hosts") - 1, int(needs_company))
     needs_all = any(fault.check == JobCheck.WORKLOAD for fault in faults) or others > min(lenders, WANTED_PARTNERS)
@@ -67,7 +70,7 @@ def retest_for(faults: Sequence[Fault], *, options: Mapping[str, Any], pattern: 
 
 
 def clearing_commands(retests: Mapping[str, Retest], *, inventory: Inventory, directory: Path) -> dict[str, list[str]]:
-    """Each command with its hosts. Those that owe the same kind of run share one."""
+    """Return each command with the hosts that it would clear. Hosts that need the same kind of run share one."""
     alike = defaultdict(list)
     for host, retest in retests.items():
         alike[retest.is_limited, repr(retest.variables)].append(host)
@@ -108,7 +111,7 @@ def _load_variables(faults: Sequence[Fault], options: Mapping[str, Any]) -> dict
 
 
 def _profile_variables(faults: Sequence[Fault], options: Mapping[str, Any]) -> dict[str, Any]:
-    """Only the profile sets how hard the GPUs are tested."""
+    """Return the profile that the retest needs, since only the profile sets how hard the GPUs are tested."""
 
     def is_enough(profile: Profile) -> bool:
         if not profile.is_acceptance and (_most(faults, "memory_percent") or _most(faults, "dcgm_level")):
@@ -116,7 +119,7 @@ def _profile_variables(faults: Sequence[Fault], options: Mapping[str, Any]) -> d
         return profile.speed_seconds >= _most(faults, "speed_seconds") and profile.repeats >= _most(faults, "repeats")
 
     if not is_enough(PROFILES["standard"]):
-        # It would soak for an hour.
+        # The profile would otherwise soak for an hour.
         return {"profile": "acceptance", "soak_seconds": 1}
     return {} if is_enough(PROFILES[options.get("profile", "standard")]) else {"profile": "standard"}
 

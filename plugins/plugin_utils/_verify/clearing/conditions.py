@@ -12,14 +12,14 @@ from .variables import SATURATING_CHECKS
 
 Conditions = dict[str, float | str]
 
-# These are read before any load. A run without the layer `platform` lists them under its lowest layer.
+# These checks need no load. A run without the layer `platform` lists them under its lowest layer.
 READ_BEFORE_LOAD = frozenset((*NetworkCheck, *SettingsCheck, PlatformCheck.GPU_COUNT))
 # The layers whose tests last fabric_verify_seconds.
 TIMED_LAYERS = ("fabric", "gpudirect")
 # What a layer's coverage may say of how hard it tested.
 COVERED_LOAD = ("speed_seconds", "repeats", "memory_percent", "dcgm_level")
 SIZES = ("size_bytes", "ranks", "seconds")
-# Which tool measured is no condition: any of them clears a fault.
+# These keys of a result's context are not conditions. Any tool clears a fault, whichever one found it.
 NOT_CONDITIONS = ("tool", "cluster")
 
 
@@ -37,7 +37,7 @@ def figure_conditions(host: HostView, fault: Fault, result: Record) -> Condition
 
 
 def reading_conditions(host: HostView, fault: Fault) -> Conditions:
-    """For a check without a figure, such as a counter. It may have taken all of the layer's load to show."""
+    """Return the conditions of a check without a figure, such as a counter. It may need the layer's whole load."""
     if fault.layer == "platform" or fault.check in READ_BEFORE_LOAD:
         return {}
     conditions = _load(host, fault)
@@ -65,7 +65,7 @@ def _load(host: HostView, fault: Fault) -> Conditions:
 
 
 def _group_size(host: HostView, result: Record) -> int:
-    """The smallest group in which it failed, or the largest in which it gave the figure that passed."""
+    """Return the smallest group in which the host failed, or the largest in which it gave the passing figure."""
     runs = host.group_runs(result["context"].get("collective"))
     if result["status"] != "fail":
         return max((len(each["hosts"]) for each in runs if each.get("value") == result["value"]), default=0)

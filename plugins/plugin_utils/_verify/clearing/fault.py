@@ -10,7 +10,7 @@ from typing import Any, Literal
 from ..._core.vocabulary import LAYERS, Layer
 
 PartKind = Literal["port", "gpu"]
-# How each field may be stored.
+# The types that each stored field may have.
 STORED_TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("layer", "check", "device", "part", "test"), str),
     **dict.fromkeys(("measured", "limit"), (int, float)),
@@ -22,7 +22,7 @@ STORED_TYPES: dict[str, type | tuple[type, ...]] = {
 @dataclass(frozen=True, kw_only=True)
 class Fault:
     layer: Layer
-    # None where only the layer is on record.
+    # This is None where only the layer was recorded.
     check: str | None = None
     # The slot, by a port's name or a PCI address. A new part in it clears the fault too.
     device: str | None = None
@@ -31,22 +31,22 @@ class Fault:
     test: str | None = None
     measured: float | None = None
     limit: float | None = None
-    # A value over the limit fails, as with latency.
+    # Whether a value over the limit fails, as with latency.
     is_ceiling: bool = False
-    # What the test was like. A later run needs the same texts, and no smaller numbers.
+    # The conditions of the test. To clear the fault, a later run needs the same texts and no smaller numbers.
     conditions: Mapping[str, float | str] = field(default_factory=dict)
     # The user's variables that bear on the check, without their prefix.
     variables: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
-        """The part and the check, as in "mlx5_0:1 write_bandwidth"."""
+        """Return the part and the check, as in "mlx5_0:1 write_bandwidth"."""
         if self.check is None:
             return f"the layer {self.layer}"
         return f"{self.device} {self.check}" if self.device else self.check
 
     def is_met_by(self, value: float | None) -> bool:
-        """Whether a figure, or a later run's limit, is on the good side of this fault's limit."""
+        """Return whether a figure, or a later run's limit, is on the good side of this fault's limit."""
         if self.limit is None:
             return True
         if value is None:
@@ -54,7 +54,7 @@ class Fault:
         return value <= self.limit if self.is_ceiling else value >= self.limit
 
     def as_stored(self) -> dict[str, Any]:
-        """What is not known is left out, because a scheduler shows this to people."""
+        """Return the fields to store. Empty ones are left out, because a scheduler shows this to people."""
         stored = {}
         for name, value in vars(self).items():
             if value is not None and value is not False and value != {}:
@@ -63,7 +63,10 @@ class Fault:
 
 
 def stored_fault(stored: Mapping[str, Any]) -> Fault:
-    """Raises ValueError for what we cannot have written. A later release's further keys are passed over."""
+    """Read a stored fault, ignoring a later release's further keys.
+
+    Raise ValueError for what we cannot have written.
+    """
     known = {name: value for name, value in stored.items() if name in STORED_TYPES}
     if known.get("layer") not in LAYERS:
         raise ValueError("a fault has no known layer")
@@ -76,7 +79,7 @@ def stored_fault(stored: Mapping[str, Any]) -> Fault:
 
 
 def joined(faults: Iterable[Fault]) -> list[Fault]:
-    """Each fault is listed once. One that was found again keeps the stricter limit and the harder conditions."""
+    """Return each fault once. One that was found again keeps the stricter limit and the harder conditions."""
     by_slot: dict[Hashable, Fault] = {}
     for fault in faults:
         texts = frozenset(each for each in fault.conditions.items() if isinstance(each[1], str))

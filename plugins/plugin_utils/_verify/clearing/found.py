@@ -1,4 +1,4 @@
-"""The faults for which a run convicted a host."""
+"""The faults for which a run found a host faulty."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .variables import variables_of
 def faults_of(host: HostView) -> list[Fault]:
     faults: list[Fault] = []
     for finding in host.failures if host.entry["disposition"] == "faulty" else ():
-        # A report from before the gate says nothing of each finding, and all that blame the host count.
+        # In a report whose findings have no disposition, every finding that blames the host counts.
         convicts = finding.get("disposition", "faulty") == "faulty"
         if convicts and finding["host"] and finding["fault_kind"]:
             faults += _faults_in(host, finding)
@@ -59,7 +59,7 @@ def _faults_in(host: HostView, finding: Record) -> Iterator[Fault]:
 
 
 def _results_behind(host: HostView, finding: Record) -> list[Record]:
-    """A finding about a whole host may stand for the figures of all its parts."""
+    """Return the results that a finding rests on. One about a whole host may stand for those of all its parts."""
     results = host.results
     if finding["device"]:
         results = [each for each in results if each["device"] == finding["device"]]

@@ -1,4 +1,4 @@
-"""One host's record in fleet.json, and what a run or a release makes of it."""
+"""One host's record in fleet.json, and how a run or a release changes it."""
 
 from __future__ import annotations
 
@@ -37,9 +37,9 @@ class Position:
 @dataclass(frozen=True, kw_only=True)
 class LastKnown:
     disposition: Disposition = "untested"
-    # Of the run that gave it. None for a host that no run has covered.
+    # The time of the run that gave the disposition. It is None for a host that no run has covered.
     time: datetime | None = None
-    # While it has any, it is faulty.
+    # The host is faulty while it has any of these.
     faults: Sequence[Fault] = ()
     # The layers in which it was suspect, and which it has not passed since.
     suspect_layers: Collection[Layer] = ()
@@ -47,10 +47,10 @@ class LastKnown:
     # When a run cleared its last fault, and when an operator let it back. No earlier run undoes either.
     cleared: datetime | None = None
     released: datetime | None = None
-    # What it owed when it was released.
+    # The faults that the host had when it was released.
     released_faults: Sequence[Fault] = ()
     machine: Machine = field(default_factory=Machine)
-    # By these a scheduler's node is found.
+    # These fields identify the host's node in a scheduler.
     hostname: str | None = None
     address: str | None = None
     position: Position = Position()
@@ -109,7 +109,7 @@ def stored_last_known(stored: Record) -> LastKnown:
 
 
 def after_run(before: LastKnown, host: HostView, *, doubted: Collection[str]) -> tuple[LastKnown, list[Debt]]:
-    """The host's new record, and what it still owes."""
+    """Return the host's new record, and the faults that it has yet to clear."""
     period = host.run.period
     if before.returned and period.started < before.returned:
         return before, list(map(Debt, before.faults))
@@ -146,7 +146,10 @@ def after_run(before: LastKnown, host: HostView, *, doubted: Collection[str]) ->
 
 
 def released(before: LastKnown, *, time: datetime) -> LastKnown:
-    """Nothing has shown it to be mended, so it is untested. A second release of the same host changes nothing."""
+    """Return the record of a host that an operator has released.
+
+    Nothing has shown a fault to be fixed, so the host is untested unless it was ok. A second release changes nothing.
+    """
     if before.released and not before.faults and not before.suspect_layers:
         return before
     disposition: Disposition = "ok" if before.disposition == "ok" else "untested"
@@ -161,7 +164,7 @@ def _failures(before: LastKnown, host: HostView, passed: Collection[Layer]) -> l
             continue
         devices = [finding["device"]]
         if not finding["host"]:
-            # What many hosts share names no device, but each one's own figures do.
+            # A finding that many hosts share names no device, but each host's own figures do.
             failed = [each for each in host.results if each["test"] == finding["check"] and each["status"] == "fail"]
             devices = [each["device"] for each in failed] or devices
         found += [Failure(finding["layer"], finding["check"], device) for device in devices]
@@ -170,7 +173,7 @@ def _failures(before: LastKnown, host: HostView, passed: Collection[Layer]) -> l
 
 
 def _position(before: Position, host: HostView) -> Position:
-    """A port that is down no longer shows its switch, so what was known before fills in."""
+    """Return the host's position. A port that is down no longer shows its switch, so the earlier one is kept."""
     entry = host.entry
     switches = {name: port["switch"] for name, port in entry.get("ports", {}).items() if port["switch"]}
     if entry.get("switch"):

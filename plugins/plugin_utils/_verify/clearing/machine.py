@@ -12,13 +12,13 @@ MARK_CHARACTERS = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Machine:
-    """Each field is made of short digests, so that it fits in a scheduler's reason."""
+    """A machine's identity. Each field is made of short digests, so that it fits in a scheduler's reason."""
 
-    # Of its board, a GPU and an adapter. A repair replaces some of them, and seldom all.
+    # Digests of the ids of its board, a GPU and an adapter. A repair replaces some of them, and seldom all.
     parts: tuple[str, ...] = ()
-    # Of its own name with its address.
+    # A digest of its own host name and its address.
     place: str | None = None
-    # Of the inventory in which it was last seen.
+    # A digest of the inventory in which it was last seen.
     inventory: str | None = None
 
     def as_stored(self) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def stored_machine(stored: Mapping[str, Any]) -> Machine:
 
 
 def machine_of(entry: Mapping[str, Any], *, inventory: Sequence[str]) -> Machine:
-    """`entry` is the host's in verify.json, and `inventory` has the sources that the run was given."""
+    """Return a host's identity from its `entry` in verify.json. `inventory` has the sources that the run was given."""
     gpus = [gpu["uuid"] for gpu in entry.get("gpus", ()) if gpu.get("uuid")]
     adapters = [port["adapter_guid"] for port in entry.get("ports", {}).values() if port.get("adapter_guid")]
     parts = filter(None, [entry.get("system_uuid"), *gpus[:1], *adapters[:1]])
@@ -45,7 +45,7 @@ def inventory_mark(sources: Sequence[str]) -> str | None:
 
 
 def is_same_machine(one: Machine, other: Machine) -> bool | None:
-    """None where nothing tells."""
+    """Return whether two identities are of one machine, or None where nothing tells."""
     same_place = one.place == other.place if one.place and other.place else None
     # Clones of a virtual machine share its identifiers, and so do machines whose maker left a placeholder.
     if same_place is False and one.inventory != other.inventory:
@@ -56,7 +56,10 @@ def is_same_machine(one: Machine, other: Machine) -> bool | None:
 
 
 def is_of_another_cluster(known: Machine, seen: Machine) -> bool:
-    """In one inventory, another machine under the same name has replaced the first."""
+    """Return whether a host with the same name is another machine in another inventory.
+
+    Within one inventory, another machine under the same name has replaced the first.
+    """
     return is_same_machine(known, seen) is False and known.inventory != seen.inventory
 
 
@@ -68,7 +71,10 @@ def is_same_inventory(
     names: Collection[str],
     sources: Sequence[str],
 ) -> bool:
-    """The machines decide, because an inventory may move, and one path may hold another inventory each day."""
+    """Return whether a recorded inventory is the present one.
+
+    The machines decide, because an inventory may move, and one path may hold another inventory each day.
+    """
     answers = [is_same_machine(known[name], seen[name]) for name in known.keys() & seen.keys()]
     if True in answers:
         return True

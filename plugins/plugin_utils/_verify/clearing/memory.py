@@ -24,11 +24,11 @@ class Memory:
     inventory: Inventory = field(default_factory=lambda: Inventory(hosts=()))
 
     def last_dispositions(self) -> dict[str, Disposition]:
-        """For choosing partners, before any machine has been seen."""
+        """Return each host's last disposition, for choosing partners before any machine has been identified."""
         return {name: known.disposition for name, known in self.state.section_of(self.inventory, {}).hosts.items()}
 
     def cluster_around(self, names: Collection[str]) -> dict[str, KnownHost]:
-        """The clusters that these hosts were last seen in, for a run that reads no machine's identity."""
+        """Return the hosts of the clusters that these were last seen in, for a run that reads no machine's identity."""
         records = self.state.section_of(self.inventory, {}).hosts
         clusters = {records[name].position.cluster for name in names if name in records}
         around = {name: record for name, record in records.items() if record.position.cluster in clusters}

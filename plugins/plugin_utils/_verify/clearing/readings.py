@@ -1,4 +1,4 @@
-"""What is read on a host without a test, and whether the reading stands by itself."""
+"""The values that are read on a host without a test, and whether each can be judged without other hosts."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .fault import Fault
 from .run_view import Record
 
 CHECKS: dict[str | None, Check] = {check.value: check for topic in TOPICS for check in topic}
-# These need no other host. Any other check may pass only because the hosts in the run are all wrong alike.
+# These checks need no other host. Any other may pass only because all hosts in the run have the same fault.
 SELF_CONTAINED = frozenset(
     (
         *SettingsCheck,
@@ -55,7 +55,8 @@ def _pcie_rate(entry: Record, device: str | None) -> float | None:
     return round(rate) if rate else None
 
 
-# What a host's entry says of the checks that compare it with its like, in the unit of their findings.
+# For each check that compares a host with similar ones, how to read its value from the host's entry, in the unit of its
+# findings.
 READERS: dict[str | None, Callable[[Record, str | None], float | None]] = {
     PlatformCheck.GPU_COUNT: lambda entry, _: len(entry.get("gpus", ())),
     NetworkCheck.RDMA_PORT_COUNT: lambda entry, _: len(entry.get("ports", ())),
@@ -70,12 +71,18 @@ def reading_in(entry: Record, fault: Fault) -> float | None:
 
 
 def is_cleared_by_its_value(fault: Fault) -> bool:
-    """The limit of a PCIe link is the device's own best, which a sound slot need not reach."""
+    """Return whether a reading that meets the fault's limit is enough to clear it.
+
+    It is not for a PCIe link, whose limit is the device's own best, which a healthy slot need not reach.
+    """
     return fault.check in READERS and fault.check != PlatformCheck.PCIE_LINK and fault.limit is not None
 
 
 def is_present(entry: Record, fault: Fault) -> bool:
-    """A part that is gone fails no check."""
+    """Return whether the fault's part is still there.
+
+    A part that is gone fails no check, so it must not count as fixed.
+    """
     if fault.part == "gpu":
         return any(gpu["address"] == fault.device for gpu in entry.get("gpus", ()))
     if fault.part != "port" or fault.device == entry.get("interface"):
@@ -87,7 +94,7 @@ def is_present(entry: Record, fault: Fault) -> bool:
 
 
 def was_read(entry: Record, fault: Fault) -> bool:
-    """A cable's own figures take a tool that a host may lack, and a run passes without them."""
+    """Return whether the cable's own figures were read. They take a tool that a host may lack and still pass."""
     links = entry.get("links", {})
     own = [links.get(fault.device, {})] if fault.device else list(links.values()) or [{}]
     if fault.check == LinkCheck.BIT_ERRORS:

@@ -1,4 +1,4 @@
-"""A verify.json, host by host."""
+"""Look at a verify.json host by host."""
 
 from __future__ import annotations
 
@@ -31,12 +31,12 @@ class Period:
     ended: datetime
 
     def follows(self, time: datetime | None) -> bool:
-        """Whether all of it was measured after that time. Times are in whole seconds."""
+        """Return whether the whole run was measured after that time. Times are in whole seconds."""
         return time is None or (self.started >= time and self.ended > time)
 
 
 class RunView:
-    """The indexes are made on first use, which a run without faults never comes to."""
+    """A report with indexes by host. They are built on first use, which a run without faults never comes to."""
 
     def __init__(self, report: Record) -> None:
         self.report = report
@@ -48,7 +48,7 @@ class RunView:
 
     @cached_property
     def failures(self) -> dict[str, list[Record]]:
-        """By host, the failing findings that blame it, or that involve it and blame no other."""
+        """Return for each host the failing findings that blame it, or that involve it and blame no other."""
         return _by_host(finding for finding in self.report["findings"] if finding["status"] == "fail")
 
     @cached_property
@@ -66,7 +66,7 @@ class RunView:
 
     @cached_property
     def group_runs(self) -> list[Record]:
-        """The single runs of a collective on more than a pair."""
+        """Return the single runs of a collective on more than two hosts."""
         return [each for each in self.report.get("measurements", ()) if len(each.get("hosts", ())) > 2]
 
 
@@ -118,12 +118,12 @@ class HostView:
 
     @property
     def other_findings(self) -> Sequence[Record]:
-        """Its own findings that do not fail."""
+        """Return the host's own findings that do not fail."""
         return self.run.other_findings.get(self.name, ())
 
     @cached_property
     def results(self) -> list[Record]:
-        """Its own, and those of its whole cluster."""
+        """Return the host's own results, and those of its whole cluster."""
         of_wholes = self.run.results.get(None, ())
         own_whole = [each for each in of_wholes if each["context"].get("cluster", "") == self.cluster]
         return [*self.run.results.get(self.name, ()), *own_whole]
@@ -135,7 +135,7 @@ class HostView:
         return layer in self.entry["passed_layers"]
 
     def company(self, layer: Layer, *, doubted: Collection[str]) -> Company:
-        """Of the hosts with its model of GPU. `doubted` are those that have an uncleared fault."""
+        """Count the healthy and the other hosts with the same model of GPU. `doubted` have an uncleared fault."""
         is_sound = [name not in doubted for name in self.run.report.get("partners", ())]
         for name, entry in self.run.report["hosts"].items():
             is_alike = entry.get("cluster", "") == self.cluster and _gpu_model(entry) == _gpu_model(self.entry)

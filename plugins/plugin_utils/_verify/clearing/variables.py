@@ -50,12 +50,12 @@ BEARS_ON: dict[str, Collection[str]] = {
 LIMIT_NAME = re.compile(r"_(min|max)(_|$)")
 AT_LEAST = re.compile(r"_min(_|$)|_count$|^rate_")
 AT_MOST = re.compile(r"_max(_|$)|_percent$|^oversubscription$")
-# These run only on a fabric that is ours alone.
+# These checks run only on a fabric that nobody else uses.
 SATURATING_CHECKS = (FabricCheck.UPLINKS, LinkCheck.INCAST)
 
 
 def variables_of(options: Mapping[str, Any], *, check: str, layer: Layer) -> dict[str, Any]:
-    """Those that are set, and bear on the check."""
+    """Return the variables that are set and that affect the check."""
     variables = {}
     for name, value in options.items():
         is_unlisted_limit = name not in BEARS_ON and LIMIT_NAME.search(name) and layer != "platform"

@@ -14,10 +14,10 @@ class LoadLayer(Protocol):
     LAYER: Layer
 
     def needs(self, fleet: Fleet, host: Host, /) -> list[str] | str:
-        """The tools that it takes on a host, or why it does not apply there."""
+        """Return the tools that the layer needs on a host, or a text that says why it does not apply there."""
 
     def expected_seconds(self, session: Session, hosts: Sequence[Host], /) -> float:
-        """Without retests."""
+        """Return how long the layer should take, without retests."""
 
     def verify(self, session: Session, hosts: Sequence[Host], /) -> None:
         """Measure, and enter findings and figures in the ledger. A host without a figure counts as untested."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 class SoakClock:
     def __init__(self, now: Callable[[], float]) -> None:
-        """`now` is the session's monotonic clock, which is in the past while a run is replayed."""
+        """Start the clock. `now` is the session's monotonic clock, which is in the past while a run is replayed."""
         self._now, self._zero = now, now()
         self._started_at = time.time() - (time.monotonic() - self._zero)
 

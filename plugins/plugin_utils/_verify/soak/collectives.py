@@ -40,11 +40,11 @@ LOOK_IN_THE_LOG = "Look in the kernel's log at that time, and at the GPUs' clock
 
 @dataclass
 class CollectiveState:
-    # Each by a host's name.
+    # These are by host name.
     speeds: dict[str, Streak] = field(default_factory=lambda: defaultdict(Streak))
-    # When its run failed, and how. It is not tried again, because it may hang.
+    # When each host's run failed, and how. The run is not tried again, because it may hang.
     failures: dict[str, tuple[str, Result]] = field(default_factory=dict)
-    # Of the middle host, as a share of its figure before the soak.
+    # The median host's speed, as a share of its figure before the soak.
     together: Streak = field(default_factory=Streak)
     # The hosts whose dips repeated without the GPUs' own load.
     confirmed: set[str] = field(default_factory=set)
@@ -62,12 +62,12 @@ class CollectiveSoak:
         self.state = CollectiveState()
         # With no other load, a host can be held to what it gave before.
         self.is_alone = True
-        # The products take their turns on the same GPUs, which makes a collective's speed erratic.
+        # Whether matrix products take turns on the same GPUs, which makes a collective's speed erratic.
         self.shares_gpus = False
         limits = NcclLimits(session.hardware, GpuLinks(session, hosts))
         self._collectives = Collectives(session, limits, hosts, across_hosts=False) if hosts else None
         self._started_at = 0.0
-        # The first asking starts the agents' watch.
+        # The first question starts the agents' watch.
         session.ask(map(_throttles_question, hosts))
 
     @property
@@ -89,7 +89,10 @@ class CollectiveSoak:
             streak.add(value, line=line * self._usual[host] if line else DIP_SHARE * streak.best, when=when)
 
     def end_stretch(self) -> None:
-        """Dips beside the products fail a host only if it is also slow without them, every time."""
+        """Retest the hosts that dipped beside the matrix products.
+
+        One fails only if it is slow in every run without them.
+        """
         state, hosts = self.state, self._present()
         doubted = {host for host in hosts if state.speeds[host.name].persists and host.name not in state.confirmed}
         for _ in range(RETESTS):
@@ -126,7 +129,7 @@ class CollectiveSoak:
         ledger.add(self.layer, findings)
 
     def _values(self, jobs: Sequence[Job], results: Sequence[JobResult]) -> dict[Host, float]:
-        """A run that failed has none, and goes into the state."""
+        """Return each host's bandwidth. A run that failed has none, and is recorded in the state."""
         values = {}
         for job, outcome in zip(jobs, results):
             host = self._session.fleet.hosts[job.client.host]
@@ -195,7 +198,7 @@ def _throttles_question(host: Host) -> Command:
 
 
 def _passing_hosts(session: Session, case: Case) -> dict[Host, float]:
-    """With what each gave before."""
+    """Return the hosts that passed the collective before the soak, with the bandwidth of each."""
     usual = {}
     for figure in session.ledger.figures:
         is_wanted = figure.test == JobCheck.NCCL_NODE and figure.context.get("collective") == case.collective

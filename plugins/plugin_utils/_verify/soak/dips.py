@@ -1,4 +1,4 @@
-"""Whose fault it is when pairs of ports slow down for a while. It knows nothing of tools or hardware."""
+"""Decide whose fault it is when pairs of ports slow down for a while. This knows nothing of tools or hardware."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from ..layers.common.ports import FEWEST_IN_A_GROUP
 from .symptoms import Cause, causes_of
 
 DIP_SHARE = 0.85
-# That any port of a healthy fleet is named for dips that fall on all alike.
+# The accepted chance that any port of a healthy fleet is blamed for dips that hit all ports equally.
 FALSE_ALARM_CHANCE = 0.001
 # A small fleet in which nothing else has dipped may only have been lucky.
 UNSEEN_DIPS = 0.5
-# So many dips in a row are more than a hiccup.
+# This many dips in a row are more than a hiccup.
 IN_A_ROW = 3
 
 # The most that each pair has given in the whole soak.
@@ -45,9 +45,9 @@ class Sample:
 
 @dataclass
 class Dips:
-    # Of one port, with partners that do well with others.
+    # The dips of one port, with partners that do well with others.
     own: dict[Part, list[Sample]] = field(default_factory=dict)
-    # Of most ports of a switch, a rail or the fleet in the same turn, each with whether it is grave.
+    # The dips of most ports of a switch, a rail or the fleet in one turn, each with whether it is grave.
     shared: list[tuple[Cause, list[Sample], bool]] = field(default_factory=list)
     # These may be either end's or the path's. A grave list is of ports that dipped with each other again and again.
     grave: list[list[Sample]] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Dips:
 
 
 def persists(turns: Collection[int], of_turns: int) -> bool:
-    """Whether dips in these turns are more than a hiccup."""
+    """Return whether dips in these turns are more than a hiccup."""
     is_in_a_row = any(all(turn + step in turns for step in range(IN_A_ROW)) for turn in turns)
     return is_in_a_row or is_frequent(len(turns), of_turns)
 
@@ -68,7 +68,10 @@ def is_frequent(dips: int, of_turns: int) -> bool:
 def find_dips(
     samples: Sequence[Sample], usual: Mapping[Part, float], faulty: Collection[Part], best_of_pair: BestOfPair
 ) -> Dips:
-    """`usual` is what each port gave before. Nothing is concluded from the turns of a port that is known as faulty."""
+    """Sort the dips by what caused them, ignoring the samples of ports that are known to be faulty.
+
+    `usual` is what each port gave before the soak.
+    """
     left_out = set(faulty)
     history = _History([sample for sample in samples if left_out.isdisjoint(sample.ends)], usual, best_of_pair)
     dips, low = Dips(crowded=history.crowded), history.low
@@ -102,9 +105,9 @@ class _History:
                 self._of_host[end.host].append(sample)
         was_fast = {part for part, own in self.of.items() if _best(own) >= DIP_SHARE * usual[part]}
         is_small = count_hosts(usual) < FEWEST_HOSTS_WITH_UPLINKS
-        # Those that are not yet explained.
+        # The low samples that are not yet explained.
         self.low: set[Sample] = set()
-        # Of a port that was slow from first to last, on paths whose uplinks may be what was full.
+        # The samples of a port that was slow throughout, on paths whose uplinks may have been full.
         self.crowded: list[Sample] = []
         for sample in samples:
             source, target = sample.ends
@@ -124,7 +127,10 @@ class _History:
         return any(sample.reading.error for sample in dips) or persists(turns, self.samples[-1].turn + 1)
 
     def stands_out(self, parts: Collection[Part], dip_count: int) -> bool:
-        """Whether these dipped more than the other hosts make likely. The ports of one host may share a fault."""
+        """Return whether these ports dipped more often than the other hosts make likely.
+
+        The other ports of their own hosts are no comparison, because they may share the fault.
+        """
         own = {sample for part in parts for sample in self.of[part]}
         on_their_hosts = {sample for part in parts for sample in self._of_host[part.host]}
         others = len(self.samples) - len(on_their_hosts)
@@ -137,7 +143,7 @@ class _History:
         if any(sample.reading.culprit is part for sample in dips):
             return True
         turns = range(dips[0].turn - 1, dips[-1].turn + 2)
-        # One that stays fast with some partner has only met bad paths.
+        # A port that stays fast with some partner has only met bad paths.
         if any(len(outcomes) > 1 and all(outcomes) for outcomes in self._outcomes(part, turns).values()):
             return False
         witnesses = 0
@@ -147,7 +153,7 @@ class _History:
         return witnesses > 1 and self.stands_out([part], len(dips))
 
     def _outcomes(self, part: Part, turns: range) -> dict[Part, list[bool]]:
-        """By partner, whether each of these turns with it went well."""
+        """Return for each partner whether each of these turns with it went well."""
         outcomes = defaultdict(list)
         for sample in self.of[part]:
             if sample.turn in turns:
@@ -160,7 +166,7 @@ def _best(samples: Sequence[Sample]) -> float:
 
 
 def _linked(samples: Sequence[Sample]) -> list[list[Sample]]:
-    """Joined wherever they share an end."""
+    """Group the samples so that any two that share a port are in one group."""
     circles: dict[Part, frozenset[Part]] = {}
     for sample in samples:
         circle = frozenset(sample.ends).union(*(circles.get(end, ()) for end in sample.ends))
@@ -198,6 +204,6 @@ def _place(cause: Cause) -> object:
 
 
 def _chance_of(count: int, mean: float) -> float:
-    """Of that many or more, where they come by chance (Poisson)."""
+    """Return the probability of `count` or more events, by the Poisson distribution with this mean."""
     fewer = (math.exp(number * math.log(mean) - mean - math.lgamma(number + 1)) for number in range(count))
     return 1 - math.fsum(fewer)

@@ -34,7 +34,7 @@ CYCLE_TURNS = 3
 LOOK_IN_LOGS = "Look in the kernel's and the switch's logs at that time, and at the adapter's temperature."
 
 
-# A port by its host and its name, which outlast a checkpoint.
+# A port is known by its host's name and its own, because names outlast a checkpoint.
 Slot = tuple[str, str | None]
 
 
@@ -46,7 +46,7 @@ class PortState:
     # When a port's link first went down or, short of that, first had errors.
     first_errors: dict[Slot, str] = field(default_factory=dict)
     best_of_pair: dict[frozenset[Slot], float] = field(default_factory=dict)
-    # Those of the stretches that are over.
+    # The number of turns in the stretches that are over.
     turns: int = 0
     dip_findings: list[Finding] = field(default_factory=list)
 
@@ -68,7 +68,7 @@ class PortSoak:
         self._plans = [list(every_round(group))[:CYCLE_TURNS] for group in groups]
         self._test = _long_runs(session, run_seconds)
         self.state = PortState(self._counters(), clock.seconds, {slot: ErrorTally() for slot in self._parts})
-        # Of this stretch: the samples, and when each turn began and ended.
+        # The samples of this stretch, and when each of its turns began and ended.
         self._samples: list[Sample] = []
         self._turns: list[tuple[float, float]] = []
 
@@ -86,7 +86,7 @@ class PortSoak:
         self._read_counters()
 
     def end_stretch(self) -> None:
-        """Its samples become findings, and are dropped."""
+        """Turn the stretch's samples into findings, and drop them."""
         state = self.state
         for sample in self._samples:
             pair = frozenset(map(_slot, sample.ends))
@@ -116,7 +116,10 @@ class PortSoak:
         return not any(self._session.is_absent(part.host) for part in pair)
 
     def _under_this_load(self) -> dict[Part, float]:
-        """The GPUs' load may cost every port something, as where it takes the CPUs that TCP needs."""
+        """Return what each port should give under the soak's whole load.
+
+        The GPUs' load may cost every port something, as where it takes the CPUs that TCP needs.
+        """
         shares = []
         for pair, best in self.state.best_of_pair.items():
             shares.append(best / min(self._before[self._parts[slot]] for slot in pair))
@@ -180,7 +183,7 @@ class PortSoak:
             yield self._finding(subjects.Group(hosts_in(ends)), symptom)
 
     def _controls(self, dipped: Collection[Part]) -> list[float]:
-        """What each other port last gave above its line, as a share of that line."""
+        """Return the last passing result of each port that did not dip, as a share of its threshold for a dip."""
         shares = {}
         for sample in self._samples:
             for end in sample.ends:

@@ -1,4 +1,4 @@
-"""Tell a dip from what the other loads cost. A part is held to what its like give in the same run."""
+"""Tell a dip from what the other loads cost, by comparing a part with similar parts in the same run."""
 
 from __future__ import annotations
 
@@ -26,12 +26,12 @@ class Dip(NamedTuple):
 
 @dataclass
 class Streak:
-    """How often a figure was under its line. Its size does not grow with the soak."""
+    """How often a figure was under its threshold. The record does not grow with the soak."""
 
     runs: int = 0
     dips: int = 0
     first: Dip | None = None
-    # What it last gave above its line, as a share of that line.
+    # The last figure that was above the threshold, as a share of that threshold.
     share_of_line: float | None = None
     best: float = 0
     _in_a_row: int = 0
@@ -55,7 +55,10 @@ class Streak:
 
 
 def line_among(shares: Collection[float], dip_share: float) -> float | None:
-    """Each share is a part's figure in this run, over its own before the soak. None where they are too few."""
+    """Return the share under which a part has dipped, or None if there are too few to compare.
+
+    Each share is a part's figure in this run, divided by its own figure before the soak.
+    """
     if len(shares) < FEWEST_TO_COMPARE:
         return None
     median = statistics.median(shares)

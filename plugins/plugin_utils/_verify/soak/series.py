@@ -34,6 +34,6 @@ class Series:
 
 
 def _worse(earlier: Point, later: Point) -> Point:
-    """The lower speed and the higher temperature, so that no dip is averaged away."""
+    """Merge two points into the lower speed and the higher temperature, so that no dip is averaged away."""
     celsius = max(filter(None, (earlier.celsius, later.celsius)), default=None)
     return Point(later.seconds, min(earlier.tflop_s, later.tflop_s), celsius)

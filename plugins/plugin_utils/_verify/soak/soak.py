@@ -40,7 +40,7 @@ class Load(Protocol):
     def end_stretch(self) -> None: ...
 
     def conclude(self) -> None:
-        """Enters its findings in the ledger."""
+        """Enter the load's findings in the ledger."""
 
 
 def verify(session: Session) -> None:
@@ -99,7 +99,7 @@ class _Soak:
         return max(self._session.options.seconds, min(self._seconds // FEWEST_RUNS, longest))
 
     def _run_stretch(self, *, until: float, is_first: bool) -> bool:
-        """It takes at least one turn. False when nothing is left to load."""
+        """Take turns until the stretch ends, and at least one. Return False when nothing is left to load."""
         while self._take_turn(is_brief=not is_first):
             is_first = False
             if self._clock.seconds - self._said_at >= PROGRESS_SECONDS:
@@ -119,6 +119,6 @@ class _Soak:
             session.run_together([], riders, is_brief=is_brief)
         else:
             return False
-        # Hours of these would swamp the report. The findings hold the ones that matter.
+        # Hours of measurements would swamp the report. The findings hold the ones that matter.
         del session.ledger.measurements[kept:]
         return True

@@ -36,7 +36,7 @@ class Cause:
 
 
 def causes_of(affected: Collection[Part], among: Sequence[Part]) -> list[Cause]:
-    """Each affected part is in exactly one."""
+    """Group the affected parts by their likely cause. Each part is in exactly one group."""
     sizes = Counter(map(_domain, among))
     shared = []
     for domain, parts in grouped(affected, _domain).items():
@@ -50,7 +50,10 @@ def causes_of(affected: Collection[Part], among: Sequence[Part]) -> list[Cause]:
 
 
 def findings_of(fleet: Fleet, check: Check, symptoms: Mapping[Part, Symptom], among: Sequence[Part]) -> list[Finding]:
-    """Only warnings are grouped here. The gate decides which failures are shared."""
+    """Turn symptoms into findings.
+
+    Only warnings are grouped here, because the gate decides which failures are shared.
+    """
     failing = [part for part, symptom in symptoms.items() if symptom.status == "fail"]
     warning = [part for part, symptom in symptoms.items() if symptom.status != "fail"]
     causes = [*_own_causes(failing, among), *causes_of(warning, among)]
@@ -58,7 +61,7 @@ def findings_of(fleet: Fleet, check: Check, symptoms: Mapping[Part, Symptom], am
 
 
 def finding_of(fleet: Fleet, check: Check, cause: Cause, symptom: Symptom) -> Finding:
-    """The symptom is that of the cause's first part."""
+    """Return the finding for one cause. `symptom` is that of the cause's first part."""
     first, summary, remedy = cause.parts[0], symptom.summary, symptom.remedy
     if len(cause.parts) == 1:
         remedy = port_remedy(fleet.hosts[first.host], first.device, remedy)
@@ -87,7 +90,7 @@ def fleet_note(
 
 
 def without_repeats(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
-    """A warning does not stand for a later failure of the same check."""
+    """Return the findings that are new. An earlier warning does not make a failure of the same check a repeat."""
     known = {(_place_of(each), each.status) for each in earlier}
     new = []
     for finding in findings:
@@ -102,7 +105,7 @@ def hosts_in(parts: Collection[Part]) -> list[str]:
 
 
 def _domain(part: Part) -> Hashable:
-    """What fails for many ports at once: the leaf or, where that is unknown, the rail."""
+    """Return what can fail for many ports at once: the port's leaf or, where that is unknown, its rail."""
     return part.switch or ("rail", part.lane)
 
 

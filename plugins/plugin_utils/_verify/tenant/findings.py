@@ -16,7 +16,7 @@ from ..fleet import Host
 
 
 def settings_findings(hosts: Sequence[Host]) -> Iterator[Finding]:
-    """A template's mistake is one finding, however many pods have it."""
+    """Yield the findings on the job's settings. A template's mistake is one finding, however many pods have it."""
     alike = defaultdict(list)
     for host in hosts:
         settings = host.job_settings
@@ -37,7 +37,7 @@ def settings_findings(hosts: Sequence[Host]) -> Iterator[Finding]:
 
 
 def granted_gpu_findings(hosts: Sequence[Host]) -> Iterator[Finding]:
-    """From inside a job, a GPU that the driver has lost looks like one of another tenant."""
+    """Compare the job's GPUs with those granted or declared. From inside, a lost GPU looks like another tenant's."""
     for host in hosts:
         found, declared = len(host.gpu.gpus), host.options.gpu_count
         if host.tenancy is None:

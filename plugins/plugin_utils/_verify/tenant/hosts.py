@@ -12,7 +12,7 @@ from .settings import judge_settings
 
 
 def tenants_host(host: Host, survey: Survey) -> Host:
-    """The plan saw all of the node's GPUs, so that every node has the same rails whichever the job holds."""
+    """Narrow a host to the job's GPUs. The plan saw all the node's, so that every node has the same rails."""
     tenancy = survey.tenancy
     if tenancy is None:
         return host
@@ -27,7 +27,10 @@ def tenants_host(host: Host, survey: Survey) -> Host:
 
 
 def sparing_other_tenants(hosts: Mapping[str, Host]) -> dict[str, Host]:
-    """A lane that one host needs is measured on all, because its port needs partners."""
+    """Mark the lanes that only serve other tenants.
+
+    A lane that one host needs is measured on all, to give it partners.
+    """
     if not all(host.is_partial for host in hosts.values()):
         return dict(hosts)
     lanes = {rail.lane for host in hosts.values() for rail in host.rails}
@@ -37,7 +40,7 @@ def sparing_other_tenants(hosts: Mapping[str, Host]) -> dict[str, Host]:
 
 
 def _serves_us(host: Host, rail: str) -> bool:
-    """Whether no rail is nearer than this one to some GPU of the job."""
+    """Return whether this rail is one of the nearest to some GPU of the job."""
     adapters = {each.name: pci for each in host.rails if (pci := host.ports[each.name].pci)}
     for gpu in host.gpu.gpus:
         steps = {name: DISTANCES.index(distance(gpu.pci, pci)) for name, pci in adapters.items()}

@@ -1,4 +1,4 @@
-"""Hold the settings that a job would start with against the plan. Benchmarks run with the proven ones instead."""
+"""Compare the settings that a job would start with against the plan. Benchmarks use the proven ones instead."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from ..._provision.nccl_names import KNOWN_NAMES
 
 INTERFACE, FAMILY, PORTS, GID = "NCCL_SOCKET_IFNAME", "NCCL_SOCKET_FAMILY", "NCCL_IB_HCA", "NCCL_IB_GID_INDEX"
 GLOO_INTERFACE = "GLOO_SOCKET_IFNAME"
-# It holds the address of the job's own first rank, which is not running.
+# This variable holds the address of the job's own first rank, which is not running.
 RENDEZVOUS = "NCCL_COMM_ID"
 MAX_VALUE_CHARACTERS = 200
 
@@ -30,7 +30,7 @@ MAX_VALUE_CHARACTERS = 200
 class Objection(NamedTuple):
     name: str
     status: Status
-    # It follows the setting and its source.
+    # In the finding's sentence, the cause follows the setting and its source.
     cause: str
 
 
@@ -40,7 +40,7 @@ class JobSettings:
     values: Mapping[str, str] = field(default_factory=dict)
     sources: Mapping[str, str] = field(default_factory=dict)
     objections: list[Objection] = field(default_factory=list)
-    # What goes over the job's own, and what is taken out of them.
+    # The settings that override the job's own, and those that are removed from them.
     proven: dict[str, str] = field(default_factory=dict)
     removed: list[str] = field(default_factory=list)
 
@@ -64,7 +64,7 @@ def proven_settings(plan: HostPlan) -> dict[str, str]:
 
 
 def judge_settings(tenancy: Tenancy, plan: HostPlan, survey: Survey, choice: NcclChoice | None = None) -> JobSettings:
-    """`choice` is what libnccl picks under the job's settings, where the node has the library."""
+    """Judge the job's settings. `choice` is what libnccl picks under them, where the node has the library."""
     values, sources = dict(tenancy.environment), dict.fromkeys(tenancy.environment, "the job's environment")
     for path, text in tenancy.files.items():
         for name, value in parse_conf(text).settings.items():
@@ -154,7 +154,10 @@ def _against_rdma(values: Mapping[str, str], plan: HostPlan, survey: Survey) -> 
 
 
 def _misspellings(values: Mapping[str, str]) -> Iterator[Objection]:
-    """Images set names of their own, such as NCCL_VERSION, so only a near miss is named."""
+    """Yield the settings that nearly match one of NCCL's.
+
+    Other unknown names, such as NCCL_VERSION, come from images.
+    """
     for name in values:
         if name.startswith("NCCL_") and name not in KNOWN_NAMES:
             for meant in difflib.get_close_matches(name, KNOWN_NAMES, n=1, cutoff=0.9):

@@ -66,9 +66,9 @@ def host_runs(group: Group, result: JobResult) -> list[HostRun]:
 
 
 def rows_of(runs: Sequence[HostRun], collective: str) -> list[Row]:
-    """As nccl-tests computes them, from the mean of the ranks' times."""
+    """Return the table's rows as nccl-tests computes them, from the mean of the ranks' times."""
     workers = [worker for run in runs for worker in run.workers]
-    # Of the buffer, this much crosses each rank's link.
+    # This share of the buffer crosses each rank's link.
     share = (len(workers) - 1) / len(workers)
     if collective == "all_reduce":
         share *= 2
@@ -82,7 +82,7 @@ def rows_of(runs: Sequence[HostRun], collective: str) -> list[Row]:
             time_us=seconds * 1e6,
             algbw_gbyte_s=gbyte_s,
             busbw_gbyte_s=float(f"{gbyte_s * share:.5g}"),
-            # It is not judged, so the probe saves the time.
+            # The in-place figure is not judged, so the probe saves the time of measuring it.
             in_place_busbw_gbyte_s=math.nan,
             wrong=0,
         )
@@ -119,7 +119,7 @@ def _processes(runs: Sequence[HostRun]) -> list[Process]:
 
 
 def _merged_log(runs: Sequence[HostRun]) -> NcclLog:
-    """Each agent has read its own host's."""
+    """Merge the NCCL logs of the hosts, each of which was read by that host's agent."""
     merged = NcclLog(hosts={}, events=[], overflowed=False, versions=[])
     for run in runs:
         if run.probe is None:

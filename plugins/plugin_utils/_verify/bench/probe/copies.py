@@ -11,7 +11,7 @@ from ..fault import Fault
 from .faults import HostRun, find_fault
 from .orders import TOOL, Member, every_gpu, probe_command, repetition
 
-# To open the GPUs. Each pair then moves 7 GB, which takes a second through the slowest PCIe link.
+# This is the time to open the GPUs. Each pair then moves 7 GB, which takes a second on the slowest PCIe link.
 START_UP_SECONDS = 120
 PAIR_SECONDS = 5
 

@@ -33,7 +33,7 @@ DOING: dict[Stage, str] = {
     "memory": "testing its memory",
     "done": "closing",
 }
-# NCCL's results.
+# These are two of NCCL's result codes.
 GPU_ERROR, REMOTE_ERROR = 1, 6
 
 NAME_A_LIBRARY = "Name the environment or image that jobs use, in fabric_verify_python_environment or _container_image."
@@ -59,7 +59,7 @@ UNUSABLE_BY_CODE = {
     805: "Start the MPS daemon, or unset CUDA_MPS_PIPE_DIRECTORY.",
 }
 SYSTEM_NOT_READY = 802
-# An uncorrectable error in its memory, and on an NVLink.
+# The codes for an uncorrectable error in the GPU's memory, and for one on an NVLink.
 HARDWARE_CODES = (214, 220)
 
 
@@ -80,7 +80,7 @@ class HostRun:
 
     @property
     def log(self) -> HostLog | None:
-        """Whatever the host is called there. A container may have a name of its own."""
+        """Return the host's part of NCCL's log, under whatever name. A container may have a host name of its own."""
         return next(iter(self.probe.log.hosts.values()), None) if self.probe else None
 
     @property
@@ -92,7 +92,7 @@ Ranks = Sequence[tuple[Host, Worker]]
 
 
 def find_fault(runs: Sequence[HostRun], seconds: float) -> Fault | None:
-    """None when every rank on every host has finished."""
+    """Return why the run failed, or None if every rank on every host has finished."""
     ranks = [(run.host, worker) for run in runs for worker in run.workers]
     if all(run.probe for run in runs) and all(worker.stage == "done" for _, worker in ranks):
         return None
@@ -136,7 +136,7 @@ def _no_report(run: HostRun, seconds: float) -> Fault | None:
 
 
 def _own_fault(host: Host, worker: Worker, failure: Failure) -> Fault | None:
-    """A failure that no other rank can have caused."""
+    """Return the fault if no other rank can have caused this failure, and otherwise None."""
     fault = Fault(error=f"{_who(host, worker)}: {failure.text}", culprit=host, gpu=worker.gpu)
     library = f"{host.gpu.vendor.library} {host.probe.version} ({host.probe.library})"
     mismatch = mismatch_in(worker.last_lines) if failure.kind in ("library", "died") else None
@@ -189,7 +189,7 @@ def _death(host: Host, worker: Worker, failure: Failure) -> Fault:
 
 
 def _wrong_values(ranks: Ranks) -> Fault | None:
-    """A wrong term spreads to every rank's sum, so those that see it are not the cause."""
+    """Return a fault if any rank saw wrong values. They spread to every rank's sum, so it need not be their source."""
     for host, worker in ranks:
         if worker.failure and worker.failure.kind == "wrong_values":
             is_alone = all(each is host for each, _ in ranks)

@@ -1,4 +1,4 @@
-"""Why the probe cannot measure on a host, and what mends that."""
+"""Why the probe cannot measure on a host, and how to fix that."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Reason(NamedTuple):
 
 
 def why_missing(host: Host, tool: str) -> Reason:
-    """`tool` is the probe or one of its libraries, and is not among the host's tools."""
+    """Return why a host lacks `tool`, which is the probe or one of its libraries."""
     facts, vendor = host.probe, host.gpu.vendor
     in_container = bool(host.options.command_prefix or host.options.container_image)
     if facts.error:

@@ -14,7 +14,7 @@ from .orders import TOOL
 
 
 def note_library(session: Session, host: Host, *, tool: str, logged_version: str | None) -> None:
-    """After a host's first valid run."""
+    """Record which library was measured, after a host's first valid run."""
     details = session.ledger.details[host.name]
     if "measured_library" in details:
         return
@@ -27,7 +27,7 @@ def note_library(session: Session, host: Host, *, tool: str, logged_version: str
 
 
 def note_own_variables(session: Session, hosts: Iterable[Host]) -> None:
-    """Our runs pass with these, so a user has to learn that jobs may not start without them."""
+    """Report the variables that we add to our runs, because the user's jobs may not start without them."""
     ours: dict[str, str] = {}
     for host in hosts:
         ours |= host.unless_users(host.gpu.vendor.collective_environment)
@@ -50,7 +50,7 @@ def _library_finding(host: Host, *, path: str | None, version: str) -> Finding:
     facts, vendor = host.probe, host.gpu.vendor
     where = f"at {path}" if path else f"that {vendor.tests} loads"
     measured = f"We measured the {vendor.library} {version} {where}."
-    # By place, the version that jobs from there load.
+    # For each place that has a library, the version that jobs from there load.
     of_jobs: dict[str | None, str | None]
     if facts.source in ("environment", "image"):
         of_jobs = {facts.library: facts.version} if facts.version else {}

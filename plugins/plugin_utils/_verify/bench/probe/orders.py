@@ -13,7 +13,7 @@ from ...._core.words import in_order
 from ...fleet import Host
 from ..runner import ITERATIONS, WARM_UPS
 
-# `tool` in a result's context.
+# The value of `tool` in a result's context.
 TOOL = "builtin"
 
 
@@ -30,7 +30,7 @@ def every_gpu(host: Host) -> list[str]:
 
 
 def collective_job(members: Sequence[Member], collective: str, *, sizes: tuple[int, int], seconds: float) -> Job:
-    """The first member makes NCCL's unique id, and the conductor hands it to the others."""
+    """Return the job for one collective. Its first member makes NCCL's unique id, which the conductor hands on."""
     ranks = sum(len(member.gpus) for member in members)
     shared = ["collective", "--name", collective, "--ranks", str(ranks)]
     shared += ["--first-bytes", str(sizes[0]), "--last-bytes", str(sizes[1])]
@@ -44,7 +44,7 @@ def collective_job(members: Sequence[Member], collective: str, *, sizes: tuple[i
 
 
 def probe_command(member: Member, arguments: Sequence[str], seconds: float) -> Command:
-    # It ends by itself before the agent would end it, so that it has the time to clear the GPUs.
+    # The probe ends by itself before the agent would end it, so that it has the time to clear the GPUs.
     own_seconds = max(seconds - GRACE_SECONDS, seconds / 2)
     return Command(
         host=member.host.name,
@@ -57,7 +57,7 @@ def probe_command(member: Member, arguments: Sequence[str], seconds: float) -> C
 
 
 def repetition(hosts: Iterable[Host], layer: Layer) -> str:
-    """The probe is no file on the node, so a user repeats a run through the playbook."""
+    """Return the playbook command that repeats a run, since the probe is not a file on the node."""
     words = ["ansible-playbook", "gpufabric.nccl.verify_gpu_nodes"]
     words += ["--limit", ",".join(in_order(host.name for host in hosts))]
     for variable in (f"layers={layer}", "runner=builtin", "keep_output=true"):

@@ -56,7 +56,7 @@ ON_A_BOND = {"NCCL_IB_QPS_PER_CONNECTION": "16"}
 
 
 def can_pin(host: Host) -> bool:
-    """A libfabric plugin chooses its adapters itself."""
+    """Return whether NCCL can be held to one port on this host. A libfabric plugin chooses its adapters itself."""
     return host.traits.uses_nccl_ib
 
 
@@ -69,7 +69,7 @@ class PinnedRuns(PortTest):
         self._session, self._hosts = session, session.fleet.hosts
         self._size = min(MESSAGE_BYTES, sizes(hosts)[1])
         self._seconds = session.options.nccl_timeout_seconds or START_UP_SECONDS
-        # Each has a finding that is about the host, and would otherwise come again for every port.
+        # These hosts each have a finding of their own, which would otherwise come again for every port.
         self._set_aside: set[str] = set()
         self._remedies: dict[Part, str | None] = {}
         note_own_variables(session, hosts)
@@ -126,7 +126,10 @@ class PinnedRuns(PortTest):
         return collective_job(members, COLLECTIVE, sizes=(self._size, self._size), seconds=self._seconds)
 
     def _read(self, pair: Pair, result: JobResult) -> Reading | Fault | None:
-        """A fault is given only where the probe could not work. None when a host's own finding explains the run."""
+        """Return the pair's reading, or a fault if the probe could not work.
+
+        Return None when a host's own finding explains the run.
+        """
         if any(map(self.is_gone, pair)):
             return None
         runs = host_runs(self._group(pair), result)
@@ -177,7 +180,7 @@ class PinnedRuns(PortTest):
 
 
 def _environment(host: Host, port: str) -> dict[str, str]:
-    """Like perftest, it must work on a node that was never provisioned."""
+    """Return the variables that pin NCCL to one port. Like perftest, they must work on an unprovisioned node."""
     variables = planned_settings(host.plan)
     if "NCCL_IB_GID_INDEX" in host.settings | host.options.job_environment:
         variables.pop("NCCL_IB_GID_INDEX", None)

@@ -20,7 +20,7 @@ ANSWER_SECONDS = 130
 
 
 def ask_gpus(session: Session, hosts: Sequence[Host], kind: type[Answer]) -> dict[Host, Answer]:
-    """Where no answer comes, the record holds only the error."""
+    """Ask each host's agent about its GPUs. Where no answer comes, the record holds only the error."""
     commands = [Command(host.name, QUESTIONS[kind], seconds=ANSWER_SECONDS) for host in hosts]
     answers = {}
     for host, command, output in zip(hosts, commands, session.ask(commands)):

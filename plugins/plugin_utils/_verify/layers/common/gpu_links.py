@@ -1,4 +1,4 @@
-"""How the GPUs of each host are joined, and how they should be. The best among like hosts shows that."""
+"""How the GPUs of each host are joined, and how they should be, as the best of similar hosts shows."""
 
 from __future__ import annotations
 
@@ -35,31 +35,34 @@ class GpuLinks:
         return self._found.get(host) or Interconnect()
 
     def count(self, host: Host) -> int:
-        """How many links each of its GPUs should have."""
+        """Return how many links each of the host's GPUs should have."""
         return host.options.nvlink_count or self._best_counts.get(_build(host), 0)
 
     def are_optional(self, host: Host) -> bool:
-        """Bridges for PCIe cards are an extra, and most of its like may go without."""
+        """Return whether the host may lack links.
+
+        Bridges for PCIe cards are an extra, which most similar hosts may lack.
+        """
         if host.options.nvlink_count or has_fabric(host):
             return False
         return not self._usual_counts.get(_build(host))
 
     def rate_gbyte_s(self, host: Host) -> float:
-        """What each link should carry. 0 where that is unknown."""
+        """Return what each link should carry, or 0 where that is unknown."""
         return self._best_rates[_build(host)]
 
     def gbyte_s(self, host: Host, links: int) -> float:
         return links * self.rate_gbyte_s(host)
 
     def links_of_pairs(self, host: Host, pairs: Collection[GpuPair]) -> list[int]:
-        """How many links should join each two GPUs. Behind switches that is all of them."""
+        """Return how many links should join each pair of GPUs. Behind NVSwitches that is all of a GPU's links."""
         if host in self._switched:
             return [self.count(host)] * len(pairs)
         build = _build(host)
         return [max(pair.links, self._usual_pair_counts[build, pair.one, pair.other]) for pair in pairs]
 
     def node_gbyte_s(self, host: Host) -> float | None:
-        """One GPU's bandwidth over its links, where those join all the host's GPUs."""
+        """Return one GPU's bandwidth over its links, or None unless the links join all the host's GPUs."""
         neighbours, pairs = defaultdict(set), self.of(host).pairs
         for pair, links in zip(pairs, self.links_of_pairs(host, pairs)):
             if links:
@@ -74,7 +77,7 @@ class GpuLinks:
 
 
 def has_fabric(host: Host) -> bool:
-    """Its GPUs are built to reach switches, in the host or in its rack."""
+    """Return whether the host's GPUs are built to reach NVSwitches, in the host or in its rack."""
     return bool(host.seen.nvswitches) or any(gpu.fabric_state for gpu in host.seen.driver.gpus)
 
 

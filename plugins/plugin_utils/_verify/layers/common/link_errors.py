@@ -1,4 +1,4 @@
-"""When a port's physical errors are a fault. A healthy link has a few: at 400 Gb/s, one or two an hour."""
+"""Decide when a port's physical errors are a fault. A healthy link has a few: at 400 Gb/s, one or two an hour."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ class ErrorTally:
 
     @property
     def needs_more_load(self) -> bool:
-        """Whether the errors would be a fault if they went on like this."""
+        """Return whether the errors would be a fault if they went on at this rate."""
         return self.status == "warn" and self._is_fast and 2 * self._count >= FEWEST_FOR_A_RATE
 
     @property

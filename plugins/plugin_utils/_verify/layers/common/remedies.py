@@ -6,7 +6,7 @@ from ...fleet import Host
 
 
 def port_remedy(host: Host, device: str | None, remedy: str) -> str:
-    """The remedy, and where the cable's other end is."""
+    """Return the remedy, followed by where the cable's other end is if that is known."""
     end = host.rails_by_name.get(str(device)) or host.socket
     if end.switch is None:
         return remedy

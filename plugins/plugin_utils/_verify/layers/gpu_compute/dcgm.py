@@ -1,4 +1,4 @@
-"""Run NVIDIA's own diagnostic where it is installed. Only the errors that we know to be a GPU's convict it."""
+"""Run NVIDIA's own diagnostic where it is installed. Only errors that we know to be a GPU's make a host faulty."""
 
 from __future__ import annotations
 
@@ -22,18 +22,18 @@ from .untested import LAYER
 
 TOOL = "dcgmi"
 NOT_FOR_TENANTS = "DCGM is not installed, or the node has GPUs of other jobs, which its service would load too."
-# The lowest that multiplies and draws full power. Level 4 adds up to two hours of what the soak has done.
+# This is the lowest level that multiplies and draws full power. Level 4 adds up to two hours of what the soak has done.
 LEVEL = 3
 EXPECTED_SECONDS, DEADLINE_SECONDS = 900, 3600
 # From dcgm_errors.h: double-bit errors, retired pages and remaps, wrong values, and a GPU that is off the bus.
 GPU_FAULTS = frozenset((4, 6, 7, 8, 52, 57, 58, 79, 80, 81, 83, 84, 85, 103, 106, 111, 118, 120, 132))
-# Its severity for a setting, and its category for one.
+# DCGM's severity and category for an error that is about a setting.
 SETTING_SEVERITY, SETTING_CATEGORY = 5, 3
 # A blocked driver, a graphics process, the environment and persistence mode.
 SETTINGS = frozenset((23, 25, 28, 29))
 # Old versions give no numbers, so these tests are known by how their names begin.
 SETTING_TESTS = ("Blacklist", "Denylist", "Permissions", "Persistence", "Environment", "Graphics")
-# Its categories for a missed figure and for hardware.
+# DCGM's categories for a missed figure and for hardware.
 SUSPICIOUS_CATEGORIES = frozenset((1, 2, *range(9, 16)))
 
 
@@ -76,7 +76,10 @@ def _nvidia_hosts(session: Session) -> list[Host]:
 
 
 def _findings(host: Host, command: Command, output: Output) -> Iterator[Finding]:
-    """Its exit status is 226 for a setting and for a fault alike, so only its report decides."""
+    """Yield the findings in DCGM's report.
+
+    Its exit status is 226 for a setting and a fault alike, so it is no guide.
+    """
     report = load(DcgmReport, output.parsed) if output.parsed else DcgmReport()
     by_gpu: dict[str | None, list[DcgmResult]] = defaultdict(list)
     for result in report.results:
@@ -102,9 +105,9 @@ def _can_run(host: Host) -> bool:
 
 
 def _address(host: Host, report: DcgmReport, number: int | None) -> str | None:
-    """By the serial number, or else by DCGM's number, which is nvidia-smi's."""
+    """Return a GPU's PCI address, found by its serial number or else by DCGM's number, which is nvidia-smi's."""
     if serial := report.serials.get(str(number)):
-        # Two GPUs of one board share it.
+        # Two GPUs of one board share a serial number.
         matching = [gpu.address for gpu in host.seen.driver.gpus if gpu.serial == serial]
         if len(matching) == 1:
             return matching[0]
@@ -112,7 +115,10 @@ def _address(host: Host, report: DcgmReport, number: int | None) -> str | None:
 
 
 def _finding(host: Host, address: str | None, results: Sequence[DcgmResult], *, has_culprit: bool) -> Finding:
-    """One for a GPU, or for the host's own results. `has_culprit` says that some GPU of the host has a known fault."""
+    """Return the finding for one GPU, or for the host's own results.
+
+    `has_culprit` says that some GPU of the host has a known fault.
+    """
     passed = [each.test for each in results if each.status == "pass"]
     troubles = [each for each in results if each.status not in ("pass", "skip")]
     skipped = in_order(each.test for each in results if each.status == "skip")

@@ -68,7 +68,7 @@ def heat_findings(records: Sequence[GpuRecord]) -> Iterator[Finding]:
 
 
 def unfinished_findings(records: Sequence[GpuRecord], command: str) -> Iterator[Finding]:
-    """`command` repeats the test."""
+    """Yield the findings for GPUs whose run did not finish. `command` repeats the test."""
     controls = [1.0 for record in records if record.finished_runs and not record.fault]
     unexplained = []
     for record in records:

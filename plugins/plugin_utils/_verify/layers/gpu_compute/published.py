@@ -11,9 +11,9 @@ MEMORY_SHARE = 0.60
 
 
 class Published(NamedTuple):
-    # The power limit with which it ships.
+    # The power limit with which the GPU ships.
     watts: int
-    # Sustained, in BF16.
+    # The sustained speed in BF16.
     tflop_s: int | None
     # Bytes read plus bytes written.
     memory_gbyte_s: int
@@ -33,6 +33,9 @@ PUBLISHED = {
 
 
 def published_for(device_id: str | None, power_limit_watts: float | None) -> Published | None:
-    """None for a GPU under a lowered power limit, and for one that hides its limit, as a guest's share of one does."""
+    """Return the published figures for a GPU model, if there are any.
+
+    They do not apply under a lowered power limit, or where the limit is hidden, as in a guest's share of a GPU.
+    """
     figures = PUBLISHED.get(device_id or "")
     return figures if figures and (power_limit_watts or 0) >= figures.watts else None

@@ -33,7 +33,7 @@ class Heat:
     celsius: float | None = None
     watts: float | None = None
     lowest_clock_mhz: int | None = None
-    # By reason, when it was first seen, in words. None where the reasons cannot be read.
+    # For each reason for throttling, when it was first seen, in words. None where the reasons cannot be read.
     throttles: dict[str, str] | None = None
 
     def add(self, sample: SpeedSample, when: Callable[[float], str]) -> None:
@@ -75,7 +75,7 @@ class GpuRecord:
     # One figure for each run of the layer. The soak keeps its own.
     tflop_s: list[float] = field(default_factory=list)
     memory_gbyte_s: list[float] = field(default_factory=list)
-    # Of its first run.
+    # The speed samples of the GPU's first run.
     samples: list[SpeedSample] = field(default_factory=list)
     heat: Heat = field(default_factory=Heat)
     digests: dict[Calculation, Counter[str]] = field(default_factory=dict)
@@ -88,7 +88,7 @@ class GpuRecord:
     corrected_errors: int = 0
     remapped_rows: int = 0
     finished_runs: int = 0
-    # Since the last that finished.
+    # The number of failed runs since the last one that finished.
     failed_runs: int = 0
     hangs: int = 0
     # Why a run did not finish. A fault that the device itself reports outweighs any other.
@@ -96,7 +96,7 @@ class GpuRecord:
 
     @classmethod
     def of(cls, host: Host) -> dict[str, GpuRecord]:
-        """An empty record for each GPU, by its address."""
+        """Return an empty record for each of the host's GPUs, by PCI address."""
         records = {}
         for gpu in host.gpu.gpus:
             address = gpu.pci.address
@@ -115,11 +115,11 @@ class GpuRecord:
 
     @property
     def kind(self) -> Hashable:
-        """GPUs of one kind give the same bits. At one power limit they are also about as fast."""
+        """Return a key for GPUs that give the same bits. At one power limit they are also about as fast."""
         return self.device_id, self.model, self.driver_version, self.library_version, self.side
 
     def add(self, run: GpuRun, when: Callable[[float], str]) -> None:
-        """`when` puts a time since the run's start into words."""
+        """Add a run to the record. `when` puts a time since the run's start into words."""
         self.finished_runs += run.fault is None
         self.failed_runs = self.failed_runs + 1 if run.fault else 0
         self.hangs += run.hung

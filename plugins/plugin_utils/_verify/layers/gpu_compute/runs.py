@@ -15,7 +15,7 @@ from ...bench.probe.orders import Member, probe_command
 from ...fleet import Host
 
 FILL_PERCENT = 90
-# For the deadline. The library may come over NFS, and an old GPU is ten times slower than a new one.
+# This goes into the deadline. The library may come over NFS, and an old GPU is ten times slower than a new one.
 START_UP_SECONDS = 90
 REPEAT_SECONDS = 30
 SECONDS_A_GIB = 3
@@ -23,7 +23,7 @@ SECONDS_A_GIB = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Load:
-    """The probe leaves out each part that is zero or None."""
+    """The load that the probe puts on a GPU. It leaves out each part that is zero or None."""
 
     speed_seconds: int = 0
     repeats: int = 0
@@ -35,7 +35,7 @@ class Load:
 @dataclass(frozen=True)
 class GpuRun:
     address: str
-    # What it did before any failure.
+    # What the GPU computed before any failure.
     computed: Computed | None
     fault: Fault | None = None
     # The GPU itself stopped answering.

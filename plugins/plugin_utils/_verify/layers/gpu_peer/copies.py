@@ -49,7 +49,7 @@ class Copies:
     command: str
 
 
-# A large cluster has a hundred thousand, and frozen ones take three times as long to make.
+# This is not frozen: a large cluster has a hundred thousand, and frozen ones take three times as long to make.
 @dataclass(slots=True)
 class _Rate:
     value: float
@@ -63,7 +63,7 @@ class _Rate:
 
     @property
     def share_of_limit(self) -> float:
-        """A rate without a limit counts as the worst, so that its warning is not hidden by a pass."""
+        """Return the rate as a share of its limit. One without a limit is the worst, so no pass hides its warning."""
         return self.value / (self.limit.value or 1e9)
 
 
@@ -75,8 +75,8 @@ def judge_copies(
     *,
     retest: Callable[[Sequence[Host]], Mapping[Host, Rates | Fault]],
 ) -> None:
-    """A host with a slow copy is measured again, and each of its copies is judged by the better of the two runs."""
-    # Where formulas cover every copy, nobody asks for these.
+    """Judge the hosts' copies. A host with a slow copy is measured again, and each copy counts with its better run."""
+    # These limits are computed on demand, since formulas often cover every copy.
     like = functools.cache(lambda: _limits_from_like_copies(measured, links))
     # For each host, what its usual pair of GPUs gave among those that pass.
     peer_controls: list[float] = []
@@ -171,7 +171,7 @@ def _pair_limit(host: Host, count: int, links: GpuLinks) -> Limit | None:
 
 
 class _Judge:
-    """Enters one host's findings and figures in the ledger."""
+    """This enters one host's findings and figures in the ledger."""
 
     def __init__(self, session: Session, copies: Copies, state: DriverStatus) -> None:
         self._ledger, self._copies, self._host, self._state = session.ledger, copies, copies.host, state
@@ -197,7 +197,7 @@ class _Judge:
         if not rates:
             return
         self._ledger.add(LAYER, self._peer_findings(rates, slow, evidence))
-        # With this a baseline sees one pair fall.
+        # This figure lets a baseline show that one pair has become slower.
         self._figure("slowest_peer_copy", None, min(rates.values(), key=BY_VALUE))
         rows: dict[int, list[_Rate]] = defaultdict(list)
         for (source, _), rate in rates.items():
@@ -268,7 +268,7 @@ class _Judge:
         )
 
     def _circumstances(self, address: str | None) -> str:
-        """What the driver knows that could explain a slow GPU."""
+        """Return a text with what the driver knows that could explain a slow GPU."""
         now = next((gpu for gpu in self._state.gpus if gpu.address == address), None)
         if now is None:
             return ""
@@ -285,7 +285,7 @@ class _Judge:
 
 
 def _is_slow_with_every_peer(place: int, rates: Mapping[Cell, _Rate], slow: set[Cell]) -> bool:
-    """As the source or as the target. With one partner, that is only a slow pair."""
+    """Return whether a GPU is slow with every peer, as source or as target. With one peer, that is only a slow pair."""
     for side in (0, 1):
         cells = [cell for cell in rates if cell[side] == place]
         if len(cells) > 1 and slow.issuperset(cells):

@@ -81,7 +81,7 @@ def verify(session: Session, hosts: Sequence[Host]) -> None:
 
 
 def _copy(session: Session, copiers: Mapping[Host, Copier]) -> dict[Host, _Run]:
-    """Without the hosts that are lost or busy."""
+    """Run the copies, and return each host's run. Hosts that are lost or busy are left out."""
     if not copiers:
         return {}
     session.start_round(f"copies on {counted(len(copiers), 'host')}")
@@ -95,7 +95,10 @@ def _copy(session: Session, copiers: Mapping[Host, Copier]) -> dict[Host, _Run]:
 
 
 def _replacements(session: Session, runs: Mapping[Host, _Run]) -> dict[Host, Copier]:
-    """Only for a tool that could not work at all. A second opinion on any other failure might hide a fault."""
+    """Return another tool for each host whose tool could not work at all.
+
+    A second opinion on any other failure might hide a fault.
+    """
     replacements = {}
     for host, (copier, outcome) in runs.items():
         reserves = copiers_for(host)[1:]

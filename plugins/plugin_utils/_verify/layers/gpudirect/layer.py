@@ -1,4 +1,4 @@
-"""The layer `gpudirect`: every port again, from and to its nearest GPU."""
+"""The layer `gpudirect` measures every port again, from and to the memory of its nearest GPU."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def needs(fleet: Fleet, host: Host) -> list[str] | str:
 
 
 def unfit(host: Host) -> str | None:
-    """Of a host that has what the layer needs."""
+    """Return why a host that has the layer's tools still cannot be measured, or None if it can."""
     if _takes_the_probe(host):
         return None
     reason = gpu_perftest.why_unfit(host)
@@ -86,7 +86,7 @@ def _takes_the_probe(host: Host) -> bool:
 
 
 def _choose(session: Session, hosts: Sequence[Host]) -> tuple[PortTest, list[Host]]:
-    """Both ends of a pair need the same tool. So it is perftest, unless the probe can take more hosts."""
+    """Choose perftest, unless the probe can measure more hosts. Both ends of a pair need the same tool."""
     with_perftest = [host for host in hosts if not _takes_the_probe(host)]
     with_probe = [host for host in hosts if pinned.can_measure(host)]
     test: PortTest
@@ -125,7 +125,9 @@ def _parts(
 
 
 def _try_host_memory(session: Session, rulings: Rulings, known: Mapping[Part, float]) -> dict[Part, float]:
-    """When the layer `fabric` has not run, the failing pairs show whether it is GPU memory that they fail in."""
+    """Measure the failing ports in host memory if the layer `fabric` has not, to see whether only
+    GPU memory is slow.
+    """
     timetable, asked = Timetable(2), set()
     for part in (*rulings.faulty, *rulings.unproven):
         trial = rulings.typical(part)

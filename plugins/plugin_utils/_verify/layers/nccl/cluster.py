@@ -20,7 +20,7 @@ from ...fleet import Host
 from ...run.session import Session
 from .results import GROUP_REMEDY, HOST_REMEDY, LAG_SHARE, LAYER, RETESTS, Judged, fails, is_slow, leaf_of, median
 
-# How often the whole is run again without those who spoiled it.
+# How often the whole cluster is run again without the hosts that spoiled it.
 RERUNS = 2
 
 
@@ -38,7 +38,10 @@ class _HostGoneError(Exception):
 def on_the_whole(
     session: Session, collectives: Collectives, hosts: Sequence[Host], case: Case, *, pair_gbyte_s: float | None
 ) -> None:
-    """`pair_gbyte_s` is what a pair usually gave, where that says something of the whole."""
+    """Run and judge a collective on the whole cluster.
+
+    `pair_gbyte_s` is what a pair usually gave, where the whole should come near that.
+    """
     reruns = RERUNS
     while hosts:
         hosts = [host for host in hosts if not collectives.is_gone(host)]
@@ -130,7 +133,7 @@ def _run_groups(session: Session, judged: Judged, names: Sequence[Sequence[str]]
 
 
 def _stragglers(session: Session, judged: Judged, pair_gbyte_s: float | None) -> list[Finding]:
-    """A host may hold back only groups of three or more, and by less than the limit allows."""
+    """Find the hosts that slow only groups of three or more, and by less than the limit allows."""
     whole, figures = judged.result.value or 0, []
     if not pair_gbyte_s or whole >= LAG_SHARE * pair_gbyte_s:
         return []

@@ -33,13 +33,13 @@ def needs(fleet: Fleet, host: Host) -> list[str] | str:
 
 
 def expected_seconds(session: Session, hosts: Sequence[Host]) -> float:
-    # Within the hosts, two or three rounds of pairs, and the whole.
+    # There is one round within the hosts, two or three of pairs, and one for the whole cluster.
     rounds = min(len(hosts), 4 + len(hosts) % 2)
     return RUN_SECONDS * len(session.options.nccl_collectives) * rounds
 
 
 def start(session: Session, hosts: Sequence[Host]) -> Collectives:
-    """For runs on all of these hosts together."""
+    """Prepare collectives that run on all of these hosts together."""
     return Collectives(session, _limits(session, hosts), hosts, across_hosts=len(hosts) > 1)
 
 

@@ -20,20 +20,20 @@ NETWORK_SHARE = 0.75
 FORMULAS_FROM_BYTES = 2**30
 IMPOSSIBLE_SHARE = 1.25
 NO_FORMULA = Limit(None, "no formula covers it")
-# What a run is given time for where nothing better is known.
+# A run's deadline assumes these speeds where nothing better is known.
 PCIE_GBYTE_S, TCP_GBYTE_S = 5.0, 2.0
 
 
 class NcclLimits:
     def __init__(self, hardware: Hardware, links: GpuLinks) -> None:
         self._hardware = hardware
-        # Every run asks again for each of its hosts.
+        # This is cached, because every run asks again for each of its hosts.
         self._inside_gbyte_s = functools.cache(links.node_gbyte_s)
         self._network_gbyte_s = functools.cache(functools.partial(_network_gbyte_s, hardware))
         self._clique_of = functools.cache(clique_of)
 
     def limit(self, host: Host, collective: str, group: Sequence[Host]) -> Limit:
-        """What this host should allow in a run of the group."""
+        """Return the bus bandwidth that this host should allow in a run of the group."""
         return self._limit(host, collective, alone=len(group) == 1, in_clique=self._is_one_clique(group))
 
     def group_limit(self, collective: str, group: Sequence[Host]) -> Limit:
@@ -42,7 +42,7 @@ class NcclLimits:
         return min(limits, key=lambda limit: limit.value or 0)
 
     def pair_cliques(self, hosts: Sequence[Host]) -> dict[Host, str | None]:
-        """The clique within which each host finds its partners. Those with None meet each other over their rails."""
+        """Return the NVLink clique in which each host finds its partners. Hosts with None pair up over their rails."""
         cliques = {host: self._clique_of(host) for host in hosts}
         sizes = Counter(cliques.values())
         return {host: clique if sizes[clique] > 1 else None for host, clique in cliques.items()}
@@ -51,7 +51,9 @@ class NcclLimits:
         return self._limit(host, collective, alone=False, in_clique=in_clique)
 
     def ceiling(self, pair: Sequence[Host]) -> float | None:
-        """More than this, in a ring, did not cross the network."""
+        """Return the most that a ring of two hosts can show if its data crossed the network, or None if that is
+        unknown.
+        """
         # On Grace, NVLink may join hosts whose driver is too old to name a clique.
         may_share_nvlink = any(host.is_arm and not self._clique_of(host) for host in pair)
         if may_share_nvlink or self._is_one_clique(pair):
@@ -63,7 +65,7 @@ class NcclLimits:
         return IMPOSSIBLE_SHARE * top / 8 if top else None
 
     def expected_gbyte_s(self, group: Sequence[Host]) -> float:
-        """Only to give a run its time."""
+        """Return a rough bus bandwidth for the group, which only serves to set a run's deadline."""
         figures = [self._inside_gbyte_s(host) or PCIE_GBYTE_S for host in group]
         if len(group) > 1:
             for host in group:
@@ -118,7 +120,7 @@ class NcclLimits:
 
 
 def _network_gbyte_s(hardware: Hardware, host: Host) -> float:
-    """Zero where the rails' rate is unknown, or there are none."""
+    """Return the bandwidth of the host's rails, or zero if it has none or their rate is unknown."""
     # Without a switch, only the cables to one neighbour carry a ring.
     by_peer = defaultdict(list)
     for rail in host.rails:

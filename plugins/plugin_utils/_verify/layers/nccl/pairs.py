@@ -23,11 +23,14 @@ FLEET_REMEDY = "Look at the lower layers' findings, then at the NCCL settings an
 
 
 def on_pairs(session: Session, collectives: Collectives, case: Case) -> tuple[list[Host], float | None]:
-    """It gives the hosts that have passed, and what a pair usually gives where the whole should come near that."""
+    """Run a collective on pairs of hosts.
+
+    Return the hosts that passed, and what a pair usually gives if the whole cluster should come near that.
+    """
     # Within an NVLink clique a pair is several times as fast as over the rails, so partners come from one clique.
     cliques = collectives.limits.pair_cliques(collectives.hosts)
     outsiders = [host for host, clique in cliques.items() if clique is None]
-    # It has no partner, and is measured with the whole.
+    # A lone host outside the cliques has no partner, and is measured with the whole cluster.
     unpaired = outsiders if len(outsiders) == 1 < len(cliques) else []
     pairs = _Pairs(collectives, case, {host: clique for host, clique in cliques.items() if host not in unpaired})
     readings = pairs.readings

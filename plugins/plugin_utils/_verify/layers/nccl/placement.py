@@ -34,7 +34,7 @@ class Placement:
 
 
 def note_placement(session: Session, group: Sequence[Host], job: NcclJob) -> None:
-    """The last run's record stands. The findings come from a host's first."""
+    """Record where the ranks ran. The record is from a host's last run, and the findings are from its first."""
     processes = {process.rank: process for process in job.processes}
     by_host = defaultdict(list)
     for rank in job.runs[0].devices:
@@ -67,7 +67,7 @@ def _placement(host: Host, rank: Rank, process: Process | None, logged_ports: Se
 
 
 def _nearest(host: Host, position: int, rails: Iterable[str]) -> tuple[str, str | None]:
-    """The first of the rails that are nearest to a GPU, and how far it is."""
+    """Return the first of the rails that are nearest to a GPU, and its distance."""
     names = list(rails)
     distances = [host.distances[name][position] for name in names]
     for distance in DISTANCES:
@@ -77,7 +77,10 @@ def _nearest(host: Host, position: int, rails: Iterable[str]) -> tuple[str, str 
 
 
 def _gpu_position(host: Host, rank: Rank) -> int:
-    """In the host's list. Old builds print only the bus, so the device's number has to do."""
+    """Return the place of a rank's GPU in the host's list.
+
+    Old builds print only the bus, so their device number is used.
+    """
     bus_id = rank.bus_id.lower()
     for position, gpu in enumerate(host.gpu.gpus):
         if gpu.pci.address.startswith(bus_id):

@@ -26,7 +26,7 @@ from ...fleet import Host
 from ..common.gpu_health import health_findings
 from .nvlink_fabric import fabric_state_finding
 
-# Under this NCCL's buffers do not fit.
+# NCCL's buffers do not fit under this limit.
 MIN_MEMLOCK_BYTES = 2**30
 TENANTS_MEMLOCK_REMEDIES = {
     "slurm": "Run `ulimit -l unlimited` before you submit. If that is refused, ask the site to lift the limit.",
@@ -149,7 +149,10 @@ def _memlock(host: Host, who: str, limit: str, remedy: str, *, binds_jobs: bool)
 
 
 def _settings(host: Host) -> Iterator[Finding]:
-    """On a host that we never provisioned, other settings may be the site's own wish."""
+    """Compare nccl.conf with the plan.
+
+    On a host that we never provisioned, other settings may be the site's own wish.
+    """
     plan, settings, path = host.plan, host.settings, host.gpu.vendor.settings_file
     remedy = f"Run {playbook('provision_gpu_nodes')}."
     status: Status = "fail" if host.provisioned and not host.has_withheld_ports else "warn"

@@ -17,7 +17,10 @@ MAKE_CHANNEL = "Load the driver with NVreg_CreateImexChannel0=1, or make channel
 
 
 def imex_findings(clique: Sequence[Host]) -> Iterator[Finding]:
-    """Slurm and Kubernetes can set IMEX up for each job. So a host fails only where the others show a lasting setup."""
+    """Judge IMEX in one clique.
+
+    Slurm and Kubernetes can set IMEX up for each job, so a host fails only where the others show a lasting setup.
+    """
     if len(clique) < 2 or any(Unread.SERVICES in host.seen.unread for host in clique):
         return
     running = [host for host in clique if host.seen.imex.runs]

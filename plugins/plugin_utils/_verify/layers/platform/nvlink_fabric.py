@@ -56,7 +56,7 @@ def fabric_state_finding(host: Host) -> Finding:
 
 
 def fabric_health_findings(hosts: Sequence[Host]) -> Iterator[Finding]:
-    """A rack's switch tray serves all its hosts, so what they all report blames none of them."""
+    """Judge the NVLink fabric's health. A rack's switch tray serves all its hosts, so what all report blames none."""
     fabrics = defaultdict(list)
     for host in hosts:
         fabrics[clique_of(host) or host.name].append(host)

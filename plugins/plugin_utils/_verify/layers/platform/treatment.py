@@ -15,7 +15,7 @@ ECN_BITS = 2
 
 @dataclass(frozen=True, kw_only=True)
 class Treatment:
-    """None stands for what is unknown."""
+    """How a port treats NCCL's packets. A field that is unknown is None."""
 
     dscp: int
     trust: Trust | None

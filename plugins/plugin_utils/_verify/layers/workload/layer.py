@@ -86,7 +86,7 @@ def run(session: Session, hosts: Sequence[Host], settings: Mapping[str, str]) ->
     failures = [(command, output) for command, output in zip(commands, outputs) if output.code != 0]
     if not failures:
         return _read(options, outputs, session.command_text(commands[0]))
-    # One that timed out may only have waited for another.
+    # A command that timed out may only have waited for another.
     command, output = min(failures, key=lambda failure: failure[1].timed_out)
     # A command that has worked nowhere may itself be at fault.
     others_succeeded = len(failures) == 1 < starters
@@ -116,7 +116,7 @@ def _command(hosts: Sequence[Host], rank: int, port: int, settings: Mapping[str,
 
 
 def _read(options: Options, outputs: Sequence[Output], command: str) -> Outcome:
-    """The worst of the hosts' last figures."""
+    """Read the workload's result, which is the worst of the hosts' last figures."""
     values = []
     for output in outputs:
         matches = re.findall(options.workload_pattern or TORCH_PATTERN, output.parsed, re.MULTILINE)
