@@ -49,6 +49,8 @@ class Rail:
     fabric: str | None = None
     # The host at the other end of its cable, where there is no switch.
     peer: str | None = None
+    # It is a RoCE port with no IP address on the host, as where only pods get one.
+    lacks_address: bool = False
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,7 @@ def _rail(port: Port, decision: Decision, end: CableEnd | None) -> Rail:
         switch_port=end.port if end else None,
         fabric=port.fabric,
         peer=port.peer,
+        lacks_address=port.kind.transport == "roce" and port.ip is None,
     )
 
 

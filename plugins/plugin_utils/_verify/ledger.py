@@ -77,6 +77,8 @@ class Ledger:
     exempt: dict[Layer, set[str]] = field(default_factory=lambda: defaultdict(set))
     # The layers for which a host lacks a tool. One finding may speak for several of them.
     lacking_tools: set[Layer] = field(default_factory=set)
+    # The layer `fabric` found that the rails cannot be used from the hosts, so no later test may send over them.
+    rails_are_beyond_reach: bool = False
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -23,7 +23,7 @@ from .layers.layer import LoadLayer
 from .layers.listing import LOAD_LAYERS
 from .layers.nccl import layer as nccl
 from .layers.platform.layer import judge_platform
-from .ledger import Figure
+from .ledger import Figure, Gap
 from .options import Options
 from .readiness import ready_by_layer
 from .regressions import Regressions
@@ -33,6 +33,7 @@ from .soak import soak
 
 # The ports' counters are judged over these.
 NETWORK_LAYERS = (fabric.LAYER, gpudirect.LAYER, nccl.LAYER)
+LAYERS_OVER_THE_RAILS = (*NETWORK_LAYERS, "workload")
 
 
 def tools_for(options: Options) -> list[str]:
@@ -73,6 +74,11 @@ def run_layers(
         session.say(f"Expected time: about {math.ceil(sum(seconds.values()))} s ({each}). Retests add to it.")
     counters, regressions = CounterWatch(session), Regressions(session, baseline) if baseline else None
     for layer, hosts in ready.items():
+        if session.ledger.rails_are_beyond_reach and layer in LAYERS_OVER_THE_RAILS:
+            names = [host.name for host in hosts]
+            summary = "This layer did not run, because the rails cannot be used from the hosts."
+            session.ledger.gaps.append(Gap(layer=layer, hosts=names, summary=summary, remedy="Verify from pods."))
+            continue
         session.start_layer(layer)
         started_at = session.clock()
         with _confirming_idleness(session):
@@ -81,7 +87,8 @@ def run_layers(
             session.ledger.coverage[layer]["duration_seconds"] = round(session.clock() - started_at, 1)
         after_layer(layer)
     with _confirming_idleness(session):
-        soak.verify(session)
+        if not session.ledger.rails_are_beyond_reach:
+            soak.verify(session)
     if ready and session.options.soak_seconds:
         # The soak has added to every layer that had load.
         after_layer(list(ready)[-1])

@@ -31,6 +31,7 @@ from ...run.rounds import hold_to_peers, known_topology, place_on_leaves, run_fi
 from ...run.session import Session
 from ...shown_rates import hold_to_shown_rates
 from ..common.remedies import port_remedy
+from .addressless import beyond_reach
 from .cross_rail import rails_reach_each_other
 from .latency import Latency
 from .leaves import Leaves
@@ -201,6 +202,10 @@ def _verify_rails(session: Session, parts: list[Part], hardware: Hardware) -> No
 
     _warn_of_mixed_versions(session, parts)
     run_first_rounds(session, readings, measure, "ports", twice=True)
+    if unmeasurable := beyond_reach(fleet, readings):
+        session.ledger.add(LAYER, [unmeasurable])
+        session.ledger.rails_are_beyond_reach = True
+        return
     hold_to_shown_rates(session, readings, hardware.write_limit)
     hold_to_peers(readings, "ports")
     if any(trial.missed for trial in readings.trials()):

@@ -50,6 +50,28 @@ def test_perftest_decides_about_them(how):
     assert world.blamed() == {("gpu02", "mlx5_1:1")}
 
 
+def dead_rails(*hosts):
+    return {(host, port): None for host in hosts for port in FOUR.split(",")}
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_routed_rails_without_addresses_leave_the_hosts_untested(count):
+    run = Simulation(silence(hosts_of(count, roce), "no address"))
+    world = World(ports=dead_rails(*run.plan.hosts)).verify(make_fleet(plan=run))
+    (failure,) = world.findings("fail")
+    assert (failure["check"], failure["fault_kind"]) == ("not_measured", None)
+    assert "Verify from pods" in failure["remedy"]
+    assert {entry["disposition"] for entry in world.report["hosts"].values()} == {"untested"}
+
+
+def test_the_lack_of_addresses_excuses_neither_one_dead_host_nor_rails_that_have_them():
+    run = Simulation(silence(hosts_of(4, roce), "no address"))
+    assert World(ports=dead_rails("gpu02")).verify(make_fleet(plan=run)).blamed() == dead_rails("gpu02").keys()
+    run = Simulation(silence(hosts_of(4, roce), "drop"))
+    world = World(ports=dead_rails(*run.plan.hosts)).verify(make_fleet(plan=run))
+    assert [each["check"] for each in world.findings("fail")] == ["write_bandwidth"]
+
+
 @pytest.mark.parametrize("how", SILENCES)
 @pytest.mark.parametrize("history", ["configured", "configured, choosing afresh", "named"])
 def test_a_list_that_is_there_stays_and_named_ports_are_written(how, history):
