@@ -44,6 +44,8 @@ class Ranks:
     by_host: dict[str, list[int]] = field(default_factory=dict)
     waits: list[Wait] = field(default_factory=list)
     progress: list[Progress] = field(default_factory=list)
+    # How many ranks of the largest communicator have no line in the log.
+    unseen: int = 0
 
     def hosts(self) -> dict[int, str]:
         return {rank: host for host, ranks in self.by_host.items() for rank in ranks}
@@ -91,6 +93,7 @@ class RankReader:
             by_host=dict(by_host),
             waits=[self._waits[rank] for rank in sorted(self._waits)],
             progress=[Progress(rank, last) for rank, last in sorted(self._enqueued.items())],
+            unseen=self._count - len(self._in_largest),
         )
 
     def _note_wait(self, line: str, timeout: re.Match[str]) -> None:

@@ -50,7 +50,7 @@ def explain(log: NcclLog) -> Explanation:
     ]
     started = [name for name, host in log.hosts.items() if host.startup == "complete"]
     if started and not causes:
-        summary = f"NCCL started on {listing(started)}."
+        summary = " ".join([f"NCCL started on {listing(started)}.", *_not_shown(log)])
         findings.append(Finding(check=LogCheck.STARTUP, status="pass", subject=subjects.Fleet(), summary=summary))
     if not causes:
         findings += unwaited(log)
@@ -58,6 +58,15 @@ def explain(log: NcclLog) -> Explanation:
     findings.sort(key=lambda finding: finding.status != "fail")
     job_hosts = {*log.hosts, *log.ranks.by_host}
     return Explanation(findings, verify_command(failures or warnings, job_hosts))
+
+
+def _not_shown(log: NcclLog) -> Iterator[str]:
+    """Say what a log without a failure leaves out, since the failure may be there."""
+    count, unseen = log.ranks.count, log.ranks.unseen
+    if count and unseen:
+        yield f"The log shows only {count - unseen} of the job's {count} ranks starting, so the rest were not judged."
+    if not log.all_closed and log.benchmark != "finished":
+        yield "It does not show NCCL shutting down, so the job may have gone on, or failed, after the last line."
 
 
 def _last_resort(log: NcclLog) -> LogCheck | None:

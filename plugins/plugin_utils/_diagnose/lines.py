@@ -96,7 +96,7 @@ class _Scale:
         if cause is UNKNOWN_ERROR and self._log.benchmark == "finished":
             return True
         if event.level in ("ERROR", "STACK"):
-            return event.survived and (event.level == "STACK" or cause.is_survivable)
+            return event.survived and (event.level == "STACK" or cause.depth in _SURVIVABLE)
         return event.survived and cause.depth in _SURVIVABLE
 
     def _has_recovered(self, event: Event, cause: Cause) -> bool:

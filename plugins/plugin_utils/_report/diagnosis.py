@@ -7,7 +7,7 @@ from typing import Any
 
 from .._core.playbooks import playbook
 from .._core.words import NAMES_IN_A_SENTENCE, counted
-from .terminal import finding_lines, for_terminal, host_table
+from .terminal import finding_lines, for_terminal, host_table, wrapped
 
 HEADINGS = ("HOST", "INTERFACE", "ADDRESS", "NETWORK", "RDMA PORTS", "GPUDIRECT", "NCCL")
 
@@ -19,7 +19,7 @@ def diagnosis_lines(report: Mapping[str, Any], path: str) -> list[str]:
         *_file_lines(report["files"]),
         *host_table(HEADINGS, rows, blamed),
         *finding_lines(report["findings"]),
-        _verdict(report),
+        *wrapped(_verdict(report)),
         f"Next: {_next_step(report)}",
         f"Report: {path}",
     ]
@@ -45,7 +45,9 @@ def _row(entry: Mapping[str, Any]) -> tuple[Any, ...]:
 
 def _verdict(report: Mapping[str, Any]) -> str:
     if report["verdict"] == "pass":
-        return "Verdict: PASS."
+        # These say how much of the job the log covers.
+        passed = [finding["summary"] for finding in report["findings"] if finding["status"] == "pass"]
+        return " ".join(["Verdict: PASS.", *passed])
     first = report["findings"][0]
     where = f" on {first['host']}" if first["host"] else ""
     return f"Verdict: FAIL. First cause: {first['check']}{where}."

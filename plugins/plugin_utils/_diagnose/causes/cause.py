@@ -70,8 +70,6 @@ class Cause:
     explains: frozenset[Check] = frozenset()
     # The pattern of a later line from the same host which shows that the fault has passed.
     recovered_by: str | None = None
-    # A program can catch it and go on.
-    is_survivable: bool = False
 
 
 # Failures that say nothing about their own cause.

@@ -151,7 +151,6 @@ CAUSES = (
         pattern=r"server socket has failed to listen|EADDRINUSE|^RuntimeError: Address already in use",
         summary="The rendezvous port is taken, usually by an earlier job or by a second launcher on the same host.",
         remedy="End that process, or choose another MASTER_PORT.",
-        is_survivable=True,
     ),
     # PyTorch tries IPv6 first, so healthy jobs print this too.
     Cause(

@@ -13,7 +13,6 @@ OUT_OF_MEMORY = Cause(
     "doing, not the hardware's.",
     remedy="Use a smaller batch or model, and leave a few GB free for NCCL. See that no other process holds the "
     "GPU, and that each rank selects its own.",
-    is_survivable=True,
 )
 FABRIC_NOT_READY = Cause(
     check=LogCheck.CUDA_FAILURE,

@@ -1,7 +1,10 @@
 import pytest
 
+from ansible_collections.gpufabric.nccl.plugins.module_utils._parsers.nccl_log import read_nccl_log
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._diagnose.diagnosis import log_report
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._report.diagnosis import diagnosis_lines
 from tests.log_lines import HEALTHY, LOST, failures, findings, statuses
-from tests.tool_output import DISGUISES, NCCL_TESTS, info, warn
+from tests.tool_output import DISGUISES, NCCL_TESTS, info, startup, warn
 
 STEPS = "".join(f"step {number} loss 2.{number}\n" for number in range(1, 5))
 TRACEBACK = 'Traceback (most recent call last):\n  File "train.py", line 4, in <module>\n    run()\n{}\n'.format
@@ -85,6 +88,33 @@ def test_an_exception_that_the_job_outlived_is_no_cause(exception):
     assert failures(outlived) == []
     assert failures(outlived + warn("gpu1", LOST(3))) == [("peer_lost", "gpu3")]
     assert failures(TRACEBACK(exception) + STEPS) == [("nccl_logging", None)]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "RuntimeError: CUDA error: no kernel image is available for execution on the device",
+        "RuntimeError: CUDA error: invalid device ordinal",
+        "RuntimeError: CUDA error: an illegal memory access was encountered",
+    ],
+)
+def test_a_gpu_error_that_the_program_caught_only_warns(error):
+    caught = HEALTHY + TRACEBACK(error) + STEPS
+    assert statuses(caught) == [("cuda_failure", "warn"), ("startup", "pass")]
+    assert failures(caught + TRACEBACK(error)) == [("cuda_failure", None)]
+    assert failures(HEALTHY + TRACEBACK(error) + "failed (exitcode: 1) local_rank: 0\n" + STEPS)
+
+
+def test_a_pass_says_what_the_log_leaves_out():
+    def verdict(text):
+        report = log_report(read_nccl_log(text.split("\n"))) | {"files": []}
+        return " ".join(" ".join(diagnosis_lines(report, "diagnose.json")).split()).partition("Verdict: ")[2]
+
+    whole = HEALTHY + startup(4) + STEPS
+    closing = "".join(info(f"gpu{number}", "comm 0x55aa - Destroy COMPLETE") for number in range(1, 5))
+    assert verdict(whole + closing).startswith("PASS. NCCL started on gpu1, gpu2, gpu3, gpu4. Next:")
+    assert "does not show NCCL shutting down" in verdict(whole)
+    assert "only 3 of the job's 4 ranks" in verdict(HEALTHY + STEPS + closing.rpartition("gpu4")[0])
 
 
 def test_the_exception_that_ended_the_job_is_not_hidden_by_its_like():
