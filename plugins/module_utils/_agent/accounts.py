@@ -1,4 +1,4 @@
-"""Run a tool as nobody, wherever it can work so."""
+"""Run a tool as the user `nobody` wherever it can work without root."""
 
 from __future__ import annotations
 
@@ -16,19 +16,19 @@ from .._system.rights import is_operator
 
 NOBODY = 65534
 RDMA_DEVICES = "/dev/infiniband/uverbs*"
-# Where the first exists without the second, the first job since boot has to make it, which can take root.
+# Where the first device exists without the second, the first job since boot has to create it, which can take root.
 MADE_ON_FIRST_USE = {"/dev/nvidiactl": "/dev/nvidia-uvm"}
 CAN_USE = 'test -x "$0" && for device; do test -r "$device" && test -w "$device" || exit; done'
 
 
 @dataclass(frozen=True)
 class Account:
-    # Those that own the devices, such as render.
+    # The groups that own the devices, such as render.
     groups: list[int]
     locks_memory: bool
 
     def enter(self) -> None:
-        """Called in the tool's process, before it starts."""
+        """Switch to this account. Call it in the tool's process, before the tool starts."""
         if self.locks_memory:
             resource.setrlimit(resource.RLIMIT_MEMLOCK, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
         os.setgroups(self.groups)
@@ -37,7 +37,10 @@ class Account:
 
 
 def unprivileged_account(job: KnownJob, tool: Tool, vendor: GpuVendor) -> Account | None:
-    """None for a tenant, and when the tool needs root here: for its container, a folder, a device or locked memory."""
+    """Return the unprivileged account to run a tool under.
+
+    Return None for a tenant, and where the tool needs root: for its container, a folder, a device or locked memory.
+    """
     if not is_operator() or tool.prefix or (job.uses_gpus and _gpu_device_is_missing()):
         return None
     patterns = list(vendor.device_nodes) if job.uses_gpus else []

@@ -34,7 +34,7 @@ LOCK_LINGER_SECONDS = 15
 def start_agent(
     *, host: str, address: str, key: str, lines: CommandLines, wait_seconds: float, scratch: str | None
 ) -> int:
-    """Returns the TCP port. `scratch` is a folder that goes when the agent does."""
+    """Start the agent in the background, and return its TCP port. The folder `scratch` is removed when it ends."""
     with bound_socket(address, None) as listener:
         listener.listen(BACKLOG)
         if os.fork() == 0:

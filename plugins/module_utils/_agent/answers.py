@@ -27,7 +27,7 @@ def unused_port() -> int:
         return int(probe.getsockname()[1])
 
 
-# One that takes arguments needs an entry in KNOWN_JOBS too.
+# A question that takes arguments needs an entry in KNOWN_JOBS too.
 QUESTIONS: dict[str, Callable[..., Any]] = {
     "counters": read_counters,
     "busy": why_ours_are_busy,
@@ -46,7 +46,7 @@ PARSERS: dict[str, Callable[[str], Any]] = {
     "probe": parse_probe,
     "text": lambda text: text[-MAX_TEXT_CHARACTERS:],
 }
-# The others read stdout alone.
+# The other readers get stdout alone.
 READ_BOTH_STREAMS = ("nccl_job", "probe", "text")
 
 

@@ -41,7 +41,7 @@ class AbandonedError(Exception):
 
 
 def conduct(agents: Mapping[str, Endpoint], jobs: Sequence[Job], *, keep_text: bool, term: int, reply_to: int) -> Turn:
-    """A turn without jobs is the last, and ends the agents.
+    """Run one turn of jobs on the agents. A turn without jobs is the last, and ends the agents.
 
     Each of a run's conductors has a higher `term` than the one before. `reply_to` is the file descriptor that the
     controller reads.
@@ -53,7 +53,7 @@ def conduct(agents: Mapping[str, Endpoint], jobs: Sequence[Job], *, keep_text: b
 
 
 def _has_hung_up(descriptor: int) -> bool:
-    """Without a terminal, sshd sends a command no signal when its session ends. It only closes the pipes."""
+    """Return whether the controller has hung up. Without a terminal, sshd sends no signal and only closes the pipes."""
     poller = select.poll()
     poller.register(descriptor, select.POLLERR | select.POLLHUP)
     return bool(poller.poll(0))
@@ -87,7 +87,10 @@ class _Conductor:
         return self._turn
 
     async def _open_all(self, hello: dict[str, Any]) -> None:
-        """Two runs queue for the first host. If each took some hosts, each would wait for the other."""
+        """Connect to the first host and then to the rest, so that two runs queue for the first.
+
+        If each run locked some hosts, each would wait for the other.
+        """
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         connections = [self._connections[host] for host in sorted(self._connections)]
         for group in (connections[:1], connections[1:]):
@@ -140,7 +143,7 @@ def _output(answer: Answer | None) -> Output | None:
 
 
 class _Connection:
-    """To one agent. A host that stops answering is noted in the turn, and holds up nobody."""
+    """The connection to one agent. A host that stops answering is noted in the turn, and holds up nobody."""
 
     def __init__(self, host: str, agent: Endpoint, turn: Turn) -> None:
         self._host, self._agent, self._turn = host, agent, turn
@@ -169,7 +172,7 @@ class _Connection:
             self.close()
 
     async def ask(self, step: Step, number: int, command: Command) -> Answer | None:
-        """None when the host is lost."""
+        """Send one step of a command to the agent, and return its answer, or None if the host is lost."""
         if self._channel is None:
             return None
         self._waiting[step, number] = waiting = asyncio.get_running_loop().create_future()

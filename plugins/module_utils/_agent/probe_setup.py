@@ -16,7 +16,7 @@ from .._system.rights import as_user
 @dataclass(frozen=True)
 class ProbeSetup:
     facts: ProbeFacts = field(default_factory=ProbeFacts)
-    # To add to the host's tools, and to the arguments that are fixed when the agent starts.
+    # These are added to the host's tools, and to the arguments that are fixed when the agent starts.
     tools: dict[str, Tool] = field(default_factory=dict)
     arguments: dict[str, list[str]] = field(default_factory=dict)
 
@@ -31,7 +31,7 @@ def set_up_probe(
         environment=environment,
         named_library=named_library,
     )
-    # It has a version once it has been loaded, so it is safe and whole.
+    # The library has a version only once it has been loaded, which shows that it is safe and whole.
     library = facts.library if facts.version else None
     tools = {}
     if not facts.error and not facts.driver_error:

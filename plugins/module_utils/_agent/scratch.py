@@ -12,13 +12,13 @@ from pathlib import Path
 
 from .._model.jobs import SCRATCH_PREFIX
 
-# By then a run that unpacked it has started its agent, or never will.
+# After this long, the run that unpacked a folder has started its agent, or never will.
 UNCLAIMED_SECONDS = 3600
 
 
 @contextlib.contextmanager
 def holding(folder: str) -> Iterator[None]:
-    """Also removes the folders that a reboot or Ctrl-C left without an agent."""
+    """Lock the folder during the block, then remove it. Folders that a reboot or Ctrl-C left behind are removed too."""
     try:
         with _locked(Path(folder)):
             for other in Path(folder).parent.glob(f"{SCRATCH_PREFIX}*"):
@@ -38,7 +38,7 @@ def _remove_if_abandoned(folder: Path) -> None:
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Raises OSError when an agent holds it."""
+    """Lock the folder during the block. Raise OSError if an agent holds it."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -43,11 +43,11 @@ class Place:
 class Allocation(Protocol):
     @property
     def places(self) -> Mapping[str, Place]:
-        """The places by the scheduler's names for their nodes, which become the hosts' names."""
+        """Return the places by the scheduler's names for their nodes, which become the hosts' names."""
 
     @property
     def remedy(self) -> str:
-        """What the user can do about a place that cannot be reached."""
+        """Return what the user can do about a place that cannot be reached."""
 
     def why_gone(self, hosts: Collection[str]) -> dict[str, str]:
         """Return the scheduler's cause for each of these hosts that the tenant has lost since the start."""

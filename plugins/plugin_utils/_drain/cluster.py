@@ -20,7 +20,7 @@ class Applied:
     nodes: Sequence[Node]
     done: list[Change] = field(default_factory=list)
     not_done: list[Change] = field(default_factory=list)
-    # These were asked for, and the scheduler could not be read afterwards.
+    # The changes that were requested, but not confirmed because the scheduler could not be read afterwards.
     unconfirmed: list[Change] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
@@ -34,7 +34,7 @@ def read_nodes(scheduler: Scheduler, run: RunCommands) -> list[Node]:
 
 
 def apply_changes(scheduler: Scheduler, run: RunCommands, nodes: Sequence[Node], changes: Sequence[Change]) -> Applied:
-    """What was done is read back from the scheduler, and not taken from exit codes."""
+    """Make the changes, and read back from the scheduler what was done, without trusting exit codes."""
     if not changes:
         return Applied(nodes=nodes)
     errors = []

@@ -18,7 +18,7 @@ from .identity import why_another_machine
 from .names import Names, match_nodes
 from .schedulers.scheduler import Node
 
-# In the order in which they are made, so that we never hold more nodes than we may.
+# Changes are made in this order, so that we never hold more nodes than we may.
 ChangeKind = Literal["release", "return", "update", "drain"]
 CHANGE_ORDER: tuple[ChangeKind, ...] = ("release", "return", "update", "drain")
 
@@ -28,7 +28,7 @@ class Change:
     kind: ChangeKind
     host: str
     node: Node
-    # What the node has afterwards.
+    # The hold that the node has after the change.
     hold: Hold | None
     # For a node that comes back: no run that began before this time may drain it again.
     returned: datetime | None = None
@@ -43,9 +43,9 @@ class Situation:
     now: datetime
     # Only these hosts are touched.
     scope: Collection[str]
-    # Those that the operator lets back, whatever they failed.
+    # The hosts that the operator lets back, whatever they failed.
     released: Collection[str] = ()
-    # How many nodes we may hold. It counts every one, in the report or not.
+    # How many nodes we may hold. Every held node counts, whether or not it is in the report.
     limit: int
     # What would replace a drained machine, where the user has not consented to that.
     replacer: str | None = None
@@ -54,17 +54,17 @@ class Situation:
 @dataclass(kw_only=True)
 class Decision:
     changes: list[Change] = field(default_factory=list)
-    # Drains that would pass the limit. Many faulty hosts often have one cause, so none of them is made.
+    # The drains that would exceed the limit. Many faulty hosts often have one cause, so none of these is made.
     over_limit: list[Change] = field(default_factory=list)
     # Drains that could cost the machine.
     without_consent: list[Change] = field(default_factory=list)
-    # Faulty or released hosts that are not one node of the scheduler.
+    # The faulty or released hosts that do not match exactly one node of the scheduler.
     unknown: list[str] = field(default_factory=list)
     # By host, why the node of its name is another machine.
     mismatched: dict[str, str] = field(default_factory=dict)
-    # Hosts of which something was decided after this run began.
+    # The hosts about which a decision was made after this run began.
     superseded: list[str] = field(default_factory=list)
-    # By host, the nodes that stay out: those that someone else holds, and ours with what each still owes.
+    # The nodes that stay out, by host: those that someone else holds, and ours with their uncleared faults.
     foreign: dict[str, Node] = field(default_factory=dict)
     kept: dict[str, list[Debt]] = field(default_factory=dict)
     nodes: dict[str, Node] = field(default_factory=dict)

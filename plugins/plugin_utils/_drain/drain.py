@@ -22,7 +22,7 @@ from .schedulers.scheduler import RunCommands, Scheduler
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    # None where hosts are released in fleet.json alone.
+    # This is None where hosts are only released in fleet.json.
     scheduler: Scheduler | None
     release: Collection[str]
     max_percent: float
@@ -50,12 +50,12 @@ class Outcome:
 
     @property
     def has_changed(self) -> bool:
-        """In check mode, whether it would have."""
+        """Return whether anything changed or, in check mode, would have."""
         return len(self.decision.changes) > len(self.applied.not_done) or bool(self.recorded)
 
 
 def drain_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of a request that the role's variables give."""
+    """Return the fields of a `Request` that come from the role's variables."""
     inputs = role_inputs("node_drain", given)
     release = as_names("node_drain_release", inputs["release"], r"\S+", "gpu07")
     if inputs["max_percent"] > 100:
@@ -71,7 +71,7 @@ def drain_options(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def drain(request: Request, run: RunCommands, *, now: datetime) -> Outcome:
-    """Raises InputError or SchedulerError only before anything is changed."""
+    """Drain and return hosts. InputError or SchedulerError is raised only before anything is changed."""
     if strangers := set(request.release).difference(request.fleet):
         raise InputError(f"node_drain_release names {listing(strangers)}. Give inventory names of GPU hosts.")
     path, scheduler = request.directory / "verify.json", request.scheduler
@@ -118,7 +118,7 @@ def drain(request: Request, run: RunCommands, *, now: datetime) -> Outcome:
 def _report_to_act_on(
     request: Request, path: Path, *, now: datetime, is_needed: bool
 ) -> tuple[dict[str, HostView], str | None]:
-    """An operator can release a host without any report."""
+    """Return the report's hosts, or why the report is not used. An operator can release a host without any report."""
     if request.scheduler is None:
         return {}, None
     try:

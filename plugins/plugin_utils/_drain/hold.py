@@ -24,7 +24,7 @@ REASON = re.compile(
 class Hold:
     # The parts and their checks, for people.
     summary: str
-    # Each must be cleared before the node returns.
+    # Each of these faults must be cleared before the node returns.
     faults: Sequence[Fault]
     # When the last run ended in which the node was faulty.
     time: datetime
@@ -32,7 +32,7 @@ class Hold:
 
     @property
     def sentence(self) -> str:
-        """The part comes early, because `sinfo -R` shows only 20 characters."""
+        """Return the hold for people to read. The part comes early, because `sinfo -R` shows only 20 characters."""
         return f"gpufabric: {self.summary} (failed {','.join(layers_of(self.faults))} at {time_text(self.time)})"
 
     @property
@@ -43,7 +43,7 @@ class Hold:
 
 
 def new_hold(faults: Iterable[Fault], *, time: datetime, machine: Machine) -> Hold:
-    """A part's name comes from a node, so the summary is made one short line of plain characters."""
+    """Return a hold for these faults. Part names come from a node, so its summary is cut to one short, plain line."""
     faults = joined(faults)
     summary = " ".join(re.findall(r"[!-~]+", ", ".join(dict.fromkeys(fault.label for fault in faults))))
     if len(summary) > MAX_SUMMARY_CHARACTERS:
@@ -52,7 +52,7 @@ def new_hold(faults: Iterable[Fault], *, time: datetime, machine: Machine) -> Ho
 
 
 def parse_hold(reason: str) -> Hold | None:
-    """None for any text that we did not write. Whoever edits a reason takes the node over."""
+    """Read a hold, or return None for text that we did not write. Whoever edits a reason takes the node over."""
     found = REASON.fullmatch(reason)
     time = parse_time(found["time"]) if found else None
     if not (found and time):

@@ -1,4 +1,4 @@
-"""Whether a scheduler's node is the machine that a report measured. Two clusters may well have the same names."""
+"""Check that a scheduler's node is the machine that a report measured. Two clusters may have the same names."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 
 def why_another_machine(host: HostView, node: Node) -> str | None:
-    """None where nothing shows that they differ."""
+    """Return why the node is not the host that was measured, or None where nothing shows that they differ."""
     if node.hold and is_same_machine(node.hold.machine, host.machine):
         return None
     if node.hold and is_of_another_cluster(node.hold.machine, host.machine):
@@ -32,7 +32,7 @@ def why_another_machine(host: HostView, node: Node) -> str | None:
 
 
 def _other_domain(host: HostView, node: Node) -> str | None:
-    """The inventory's name may have matched, although the machine calls itself otherwise."""
+    """Return a reason if the node is in another DNS domain than the host, although the inventory's name matched."""
     own = str(host.entry.get("hostname")).lower()
     label, _, domain = own.partition(".")
     names = [name.lower() for name in (node.name, *node.aliases)]
@@ -53,7 +53,7 @@ def _other_address(host: HostView, node: Node) -> str | None:
 
 
 def _other_boot(host: HostView, node: Node) -> str | None:
-    """A node that has booted since the run began shows nothing."""
+    """Return a reason if the boot times differ. A node that has booted since the run began shows nothing."""
     if not (node.booted and host.entry.get("booted")) or node.booted > host.run.period.started:
         return None
     booted = stored_time(host.entry["booted"])
@@ -63,7 +63,7 @@ def _other_boot(host: HostView, node: Node) -> str | None:
 
 
 def _own_addresses(host: HostView) -> set[Address]:
-    """The first reports have only the address that NCCL would take from each interface."""
+    """Return the host's addresses. The first reports have only the one that NCCL would take from each interface."""
     of_candidates = [each["address"] for each in host.entry.get("candidates", ())]
     return _addresses([*host.entry.get("addresses", ()), *of_candidates])
 

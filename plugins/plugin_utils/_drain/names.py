@@ -18,7 +18,10 @@ class Names(NamedTuple):
 
 
 def match_nodes(hosts: Iterable[Names], nodes: Sequence[Node]) -> dict[str, Node]:
-    """By host. A host is absent when no node fits it, when several do, or when its node fits another host too."""
+    """Return each host's node.
+
+    A host is left out if no node or several fit it, or if its node fits another host too.
+    """
     index = _Index(nodes)
     matched = {}
     for host, hostname, address in hosts:
@@ -45,12 +48,12 @@ class _Index:
         return self._by_name.get(name.lower(), []) if name else []
 
     def named(self, name: str | None) -> list[Node]:
-        """Either side may leave out the domain, but two domains must agree."""
+        """Return the nodes with this name. Either side may leave out the domain, but two domains must agree."""
         if not name:
             return []
         return self.exact(name) or self.exact(_first_label(name)) or self._by_first_label.get(name.lower(), [])
 
 
 def _first_label(name: str) -> str:
-    """An IPv4 address has no labels."""
+    """Return a name without its domain. An IPv4 address is returned whole."""
     return name if name.replace(".", "").isdigit() else name.partition(".")[0]

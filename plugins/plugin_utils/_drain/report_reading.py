@@ -37,7 +37,7 @@ def read_hosts(path: Path, *, now: datetime) -> dict[str, HostView]:
 
 @contextlib.contextmanager
 def refusing_damage(path: Path) -> Iterator[None]:
-    """A report's figures are read only as far as a decision needs them."""
+    """Turn an error in the block into one about a damaged report, whose figures are only read when they are needed."""
     try:
         yield
     except (LookupError, TypeError, AttributeError, ValueError) as error:

@@ -35,12 +35,12 @@ class Node:
 
     @cached_property
     def file_settings(self) -> dict[str, str]:
-        """What NCCL's file sets now, whoever wrote it."""
+        """Return the settings in NCCL's file now, whoever wrote them."""
         return parse_conf(self.survey.nccl_conf).settings
 
     @cached_property
     def settings(self) -> dict[str, str]:
-        """What a job gets, once the user's settings are written."""
+        """Return the settings that a job gets once the user's settings are written."""
         return self.file_settings | self.options.settings
 
     @cached_property
@@ -66,14 +66,14 @@ class Node:
         return self._results.get((address, source_address))
 
     def interface_in(self, subnets: Collection[Prefix]) -> str | None:
-        """The first interface with an address in one of the subnets, whether or not it works."""
+        """Return the first interface with an address in one of the subnets, whether or not it works."""
         for name, interface in sorted(self.interfaces.items()):
             if any(prefix(f"{each.address}/{each.prefix_length}") in subnets for each in interface.addresses):
                 return name
         return None
 
     def carriers(self, name: str) -> list[Interface]:
-        """An interface and everything under it: a VLAN's parent, a bond's or a bridge's ports."""
+        """Return an interface and everything under it, such as a VLAN's parent or a bond's or bridge's ports."""
         found = [self.interfaces[name]]
         for interface in found:
             below = list(interface.members)
@@ -86,7 +86,7 @@ class Node:
 
 
 class Cluster:
-    """`partners` are those of the nodes that only bear witness: they are neither judged nor changed."""
+    """The nodes that are planned together. `partners` only answer probes, and are neither judged nor changed."""
 
     def __init__(
         self,
@@ -101,15 +101,15 @@ class Cluster:
         self.partners = borrowed & by_name.keys()
         self.lost = in_order(lost)
         self.left_out = in_order(set(left_out) - self.partners)
-        # Other members go on as they are, so the run must not move its own.
+        # The hosts outside the run keep their network, so the run must not move its own hosts to another.
         self.is_partial = bool(self.left_out or borrowed)
-        # One host by the user's choice, not because its peers failed.
+        # The run has one host by the user's choice, and not because its peers failed.
         self.alone = len(self.nodes) == 1 and not self.lost
 
     def without(self, hosts: Collection[str]) -> Cluster:
         nodes = [node for name, node in self.nodes.items() if name not in hosts]
         rest = Cluster(nodes, self.lost, self.left_out, self.partners)
-        # The others stay on the wire, with their addresses.
+        # The hosts that are left out stay on the network, with their addresses.
         rest.holders = self.holders
         return rest
 
@@ -118,13 +118,16 @@ class Cluster:
 
     @cached_property
     def leaders(self) -> set[str]:
-        """The partners whose saved plans the judged hosts must follow."""
+        """Return the partners whose saved plans the judged hosts must follow."""
         saved = {name: self.nodes[name].survey.saved_plan for name in self.partners}
         return {name for name, plan in saved.items() if plan and plan.proven}
 
     @cached_property
     def holders(self) -> dict[str, set[str]]:
-        """Who holds each address. One on a link that is down counts: that host would still dial itself."""
+        """Return the hosts that hold each address.
+
+        One on a link that is down counts, as that host would dial itself.
+        """
         holders = defaultdict(set)
         for node in self.nodes.values():
             for interface in node.interfaces.values():
@@ -133,7 +136,7 @@ class Cluster:
         return holders
 
     def earlier(self, node: Node) -> SavedPlan | None:
-        """The node's saved choice, where it binds us. One that no peer ever proved does not."""
+        """Return the node's saved plan if this run must keep to it. A plan that no peer ever proved does not bind."""
         saved = node.survey.saved_plan
         if not saved or not saved.proven:
             return None

@@ -54,7 +54,7 @@ def coverage_findings(cluster: Cluster, *, provisions: bool) -> Iterator[Finding
 
 
 def spare_partners(findings: Sequence[Finding], cluster: Cluster) -> list[Finding]:
-    """Leave out what is only about partners. A witness that failed is mentioned, and not judged."""
+    """Drop the findings that are only about partners. A partner that failed is mentioned, but not judged."""
     if not cluster.partners:
         return list(findings)
     kept = []

@@ -39,7 +39,7 @@ class Decision:
         over_tcp = not self.rails.uses_rdma or self.rails.is_unproven
         self.sockets = choose_socket_network(cluster, requests, over_tcp=over_tcp)
         self.gids = {host: choose_gid(own) for host, own in self.rails.hosts.items()}
-        # These rest on probes of their own, so they are sought before the probes are listed.
+        # These faults need probes of their own, so they are looked for before the probes are listed.
         self._socket_faults = list(socket_faults(self.sockets, cluster, self.cabling, requests))
         self._probed_rail_findings = [
             *broken_paths(self.rails),
@@ -54,7 +54,7 @@ class Decision:
 
     @cached_property
     def switched_ports(self) -> dict[str, dict[str, CableEnd | None]]:
-        """By host and name, the ports that carry data to a switch, each with its far end where that is known."""
+        """Return each host's ports that carry data to a switch, by name, with the cable's far end if it is known."""
         found: dict[str, dict[str, CableEnd | None]] = {}
         for host, own in self.rails.hosts.items():
             switched = [port for port in own.rails if port.far_ends is None]
@@ -69,12 +69,12 @@ class Decision:
 
     @cached_property
     def misconfigured_rails(self) -> dict[Port, str]:
-        """Sound ports that NCCL's settings keep from working. A benchmark would blame their cables."""
+        """Return the healthy ports that NCCL's settings keep from working. A benchmark would blame their cables."""
         return self._unusable_gids | self._unusable_keys
 
     @cached_property
     def usable(self) -> set[str]:
-        """The hosts on which the choice is proven and nothing would make a job hang."""
+        """Return the hosts on which the choice is proven and nothing would make a job hang."""
         unusable: set[str] = set()
         for finding in (*self._rail_faults, *self._arp_findings):
             if finding.status == "fail":

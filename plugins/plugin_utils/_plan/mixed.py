@@ -25,7 +25,7 @@ class Build(NamedTuple):
     transport: Transport
     port_count: int
     fabric: str | None
-    # Set for hosts that have a socket network of their own, and none with the rest.
+    # This is set for hosts that have a socket network of their own, and share none with the rest.
     network: str | None
 
     def __str__(self) -> str:
@@ -63,7 +63,10 @@ class Split:
 
 
 def split_clusters(decision: Decision) -> Split | None:
-    """None unless some group has no host that can be planned with the rest. The largest group is kept."""
+    """Split an inventory that holds several clusters, and keep the largest.
+
+    Return None unless some group has no host that can be planned with the rest.
+    """
     hosts = decision.rails.hosts
     misfits = {host for host, own in hosts.items() if host not in decision.usable or loses_rdma(own)}
     misfits -= {host for host, own in hosts.items() if own.node.options.rdma_disabled}
@@ -88,7 +91,7 @@ def split_clusters(decision: Decision) -> Split | None:
 
 
 def _plain_groups(decision: Decision) -> dict[Build, list[str]]:
-    """The groups of GPU hosts that are more than a few hosts with one fault."""
+    """Group the GPU hosts by how they are built, leaving out groups that may be only a few hosts with one fault."""
     hosts = {host: own for host, own in decision.rails.hosts.items() if own.node.survey.gpu.gpus}
     ports = {host: _likely_rails(own) for host, own in hosts.items()}
     machine = {host: (_transport_of(ports[host]), own.node.gpu_model) for host, own in hosts.items()}
@@ -124,7 +127,7 @@ def _is_active(port: Port) -> bool:
 
 
 def _likely_rails(own: HostRails) -> list[Port]:
-    """The most numerous kind among the ports nearest the GPUs, whatever their state."""
+    """Return the ports of the most common transport among those nearest to the GPUs, whatever their state."""
     ports = [port for port in own.ports if not port.kind.front_end]
     if not ports:
         return []
@@ -140,7 +143,7 @@ def _transport_of(ports: Sequence[Port]) -> Transport:
 
 
 def _joined_fabrics(ports: Mapping[str, list[Port]]) -> dict[str, str]:
-    """A name for each host's InfiniBand subnets, which is equal for hosts that are joined by any of them."""
+    """Return a name for each host's InfiniBand subnets, which is equal for hosts that any subnet joins."""
     own_fabrics = {}
     for host, own in ports.items():
         own_fabrics[host] = frozenset(port.fabric for port in own if port.fabric and _is_active(port))
@@ -158,7 +161,7 @@ def _joined_fabrics(ports: Mapping[str, list[Port]]) -> dict[str, str]:
 
 
 def _own_networks(decision: Decision) -> dict[str, str]:
-    """For hosts that reach each other but have no address on the chosen network, and were never provisioned."""
+    """Return the networks of unprovisioned hosts that reach each other, but have no address on the chosen one."""
     sockets = decision.sockets
     subnets = {member.subnet for member in sockets.members.values()}
     networks: dict[str, str] = {}

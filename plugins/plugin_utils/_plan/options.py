@@ -27,9 +27,9 @@ class PlanOptions:
     exclude_rdma_ports: list[str] = field(default_factory=list)
     keep_earlier: bool = True
     allow_slower: bool = False
-    # From a device, a port or an interface to the switch that it is cabled to.
+    # The switch that each device, port or interface is cabled to.
     switches: dict[str, str] = field(default_factory=dict)
-    # The rest is what the user's own NCCL settings decide.
+    # The remaining fields follow from the user's own NCCL settings.
     settings: dict[str, str] = field(default_factory=dict)
     rdma_disabled: bool = False
     gid_index: int | None = None
@@ -39,7 +39,7 @@ class PlanOptions:
 
 
 def plan_options(given: Mapping[str, Any]) -> PlanOptions:
-    """`given` holds the role's inputs, and the raw `settings` and `switches`."""
+    """Check a host's options. `given` holds the role's inputs, and the raw `settings` and `switches`."""
     interface = str(given["interface"] or "").strip()
     if interface and not re.fullmatch(r"[^\s,:/=^][^\s,:/]{0,14}", interface):
         raise InputError(f"fabric_plan_interface must be one interface's plain name, such as bond0, not {interface!r}.")
@@ -94,7 +94,7 @@ def as_switches(value: Any) -> dict[str, str]:
 
 
 def _as_gid_range(text: str | None) -> str | None:
-    """NCCL ignores a range that it cannot read, and so do we."""
+    """Return the address range in its normal form, or None if it cannot be read, because NCCL then ignores it."""
     try:
         return str(ipaddress.ip_network(text or "", strict=False))
     except ValueError:

@@ -1,4 +1,4 @@
-"""Storage ports and management NICs carry no NCCL traffic, but a job may still need them."""
+"""Check the storage ports and management NICs. They carry no NCCL traffic, but a job may still need them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .switches.cabling import Cabling
 
 
 class Link(NamedTuple):
-    """Equal for the same part on machines of one build."""
+    """A link's identity, which is equal for the same part on machines of one build."""
 
     name: str
     model: str | None
@@ -25,12 +25,15 @@ class Link(NamedTuple):
 
 class State(NamedTuple):
     is_up: bool
-    # The interface that would hold its address. None for an InfiniBand port, which needs none.
+    # The interface that would hold the link's address. None for an InfiniBand port, which needs none.
     interface: str | None
 
 
 def other_links_down(cluster: Cluster, cabling: Cabling, covered: Mapping[str, Collection[str]]) -> Iterator[Finding]:
-    """`covered` has each host's ports and interfaces that are rails, or have a finding already."""
+    """Yield a finding for each link that is down while similar hosts use theirs.
+
+    `covered` has each host's ports and interfaces that are rails, or that have a finding already.
+    """
     links = {host: _links(node) for host, node in cluster.nodes.items()}
     down = {link for own in links.values() for link, state in own.items() if not state.is_up}
     owners, users = Counter[Link](), Counter[Link]()
@@ -76,7 +79,7 @@ def _links(node: Node) -> dict[Link, State]:
 
 
 def _is_in_use(node: Node, name: str | None) -> bool:
-    """A spare NIC that only happens to have a cable has no address, and is under no bond, bridge or VLAN."""
+    """Return whether a link is in use. A spare NIC has no address, and is under no bond, bridge or VLAN."""
     interface = node.interfaces.get(name or "")
     if interface is None:
         return name is None

@@ -33,7 +33,7 @@ MAX_SHARED_NAMES = 16
 
 @dataclass(frozen=True)
 class HostPlan:
-    # False when nothing may be written on the host.
+    # This is False when nothing may be written on the host.
     ready: bool = False
     interface: str | None = None
     address: str | None = None
@@ -48,10 +48,10 @@ class HostPlan:
     nccl_version: str | None = None
     candidates: list[dict[str, Any]] = field(default_factory=list)
     rdma_candidates: list[dict[str, Any]] = field(default_factory=list)
-    # NCCL would pick up RDMA ports that the plan rejects, unless it is told not to.
+    # Whether to turn RDMA off, because NCCL would otherwise pick up ports that the plan rejects.
     disable_rdma: bool = False
     saved: SavedPlan | None = None
-    # What can be measured, on a host that is not ready too.
+    # What can be measured, even on a host that is not ready.
     wiring: Wiring = field(default_factory=Wiring)
 
 
@@ -64,7 +64,7 @@ class Plan:
     # One NCCL_SOCKET_IFNAME for launchers that copy a value to all nodes, where there is a safe one.
     shared_socket_ifname: str | None = None
     topology: Topology = field(default_factory=Topology)
-    # They go with the first round of probes, to a few of the hosts in it.
+    # These queries go with the first round of probes, to a few of the hosts in it.
     switch_queries: dict[str, SwitchQuery] = field(default_factory=dict)
 
 
@@ -124,7 +124,7 @@ def _host_plan(own: HostRails, decision: Decision, candidates: list[dict[str, An
 
 
 def _nccl_would_find_ports(own: HostRails) -> bool:
-    """NCCL takes an NVSwitch management port like any other."""
+    """Return whether NCCL would find RDMA ports by itself. It takes an NVSwitch management port like any other."""
     survey = own.node.survey
     openable = [port for port in survey.rdma.ports if port.device not in survey.withheld_devices]
     found = (transports.of_port(port) for port in openable if port.state == "ACTIVE")
@@ -136,7 +136,7 @@ def _saved_plan(own: HostRails, link: Candidate, cluster: Cluster) -> SavedPlan:
     speed = link.speed_gbit_s
     proven = not cluster.alone
     if before and (before.interface, before.family) == (link.interface, link.family):
-        # The best speed seen, so that a degraded link does not lower the bar for moving.
+        # Keep the best speed seen, so that a degraded link does not make a slow network look good enough to move to.
         speed = max(filter(None, (speed, before.speed_gbit_s)), default=None)
         proven = proven or before.proven
     places = {port.name: port.facts.pci.address for port in own.ports if port.facts.pci}

@@ -1,4 +1,7 @@
-"""Who probes whom. Hosts stand in a ring and dial the same steps to either side, so every pair is tried both ways."""
+"""Decide who probes whom.
+
+Hosts stand in a ring and dial the same number of steps to either side, so every pair is tried both ways.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,7 @@ SAMPLED_PEERS = 32
 
 
 def spread_steps(size: int, peers: int) -> list[int]:
-    """Steps that give each host this many peers, from its neighbours to the far side of the ring."""
+    """Return the steps round the ring that give each host this many peers, from its neighbours to the far side."""
     if size - 1 <= peers:
         return list(range(1, size // 2 + 1))
     count = peers // 2
@@ -23,7 +26,7 @@ def proof_steps(size: int) -> list[int]:
 
 
 def screen_steps(size: int) -> list[int]:
-    """Up to four peers, all of which the proof would dial too."""
+    """Return the steps for a first screening of up to four peers, all of which the full proof would dial too."""
     steps = proof_steps(size)
     if not steps:
         return []

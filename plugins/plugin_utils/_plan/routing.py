@@ -70,7 +70,7 @@ class Routing:
         return any(each.length == 0 for each in self._served.get(interface, []))
 
     def ways_to(self, family: str, number: int) -> list[str]:
-        """The interfaces of the winning route: several when it is multipath, none when there is no way."""
+        """Return the interfaces of the winning route: several for a multipath route, and none if there is no route."""
         for rule in self._rules:
             if rule.family != family or _matches(rule, number) == rule.inverted:
                 continue

@@ -38,7 +38,7 @@ class Quoted(str):
 
 class ManifestDumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
-        """Users copy and edit these files, so each part stands in full."""
+        """Write each part in full and without YAML aliases, because users copy and edit these files."""
         return True
 
 
@@ -56,7 +56,9 @@ ManifestDumper.add_representer(Quoted, _represent_text)
 
 
 def manifest_files(hosts: Sequence[HostEntry], shared_socket_ifname: str | None) -> dict[str, str]:
-    """The text of each of MANIFESTS, from the hosts' entries in the report. Nothing when no host was provisioned."""
+    """Return the text of each of MANIFESTS from the hosts' entries in the report, or none if no
+    host was provisioned.
+    """
     provisioned = [host for host in hosts if host.get("environment")]
     if not provisioned:
         return {}
@@ -95,7 +97,7 @@ def manifest_files(hosts: Sequence[HostEntry], shared_socket_ifname: str | None)
 
 
 def settings_configmap(settings: Mapping[str, str], notes: Sequence[str]) -> str:
-    """The manifest of the settings that were proven in a job's own pods."""
+    """Return the manifest of the settings that were proven in a job's own pods."""
     about = "Proven by gpufabric.nccl in the job's pods. Name it in envFrom, and take these variables out of env."
     return _document([about, *notes], _settings_map(settings))
 
@@ -112,7 +114,7 @@ def _document(comments: Sequence[str], manifest: Manifest) -> str:
 def _shared_settings(
     provisioned: Sequence[HostEntry], shared_socket_ifname: str | None, *, whole_cluster: bool
 ) -> dict[str, str]:
-    """The variables that have one value which is right on every node."""
+    """Return the variables that have one value which is right on every node."""
     left_to_each_node = set(ADDRESS_VARIABLES)
     if not whole_cluster:
         left_to_each_node.update(HARDWARE_VARIABLES)

@@ -22,7 +22,7 @@ class Content:
     ours: dict[str, str]
     in_force: dict[str, str]
     container: dict[str, str]
-    # What is left for Enroot and Apptainer, which expand variables and quotes in their files.
+    # The settings that are safe for Enroot and Apptainer, which expand variables and quotes in their files.
     inert: dict[str, str]
 
 
@@ -42,7 +42,7 @@ def host_settings(plan: HostPlan, settings: Mapping[str, str]) -> dict[str, str]
 
 
 def settings_in_force(ours: Mapping[str, str], vendor: ConfFile) -> dict[str, str]:
-    """NCCL keeps the first line for each name, and our block comes first."""
+    """Return the settings that NCCL ends up with. It keeps the first line for each name, and our block comes first."""
     return {**ours, **{name: value for name, value in vendor.settings.items() if name not in ours}}
 
 

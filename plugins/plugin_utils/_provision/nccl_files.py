@@ -29,7 +29,7 @@ RUNTIME_FILES = {"enroot": "/etc/enroot/environ.d/90-gpufabric.env", "apptainer"
 NCCL_CHECK_WORDS = {"pass": "confirmed", "skipped": "not confirmed", "fail": "disagrees"}
 BLOCK_MARK = re.compile(r"^\s*# (BEGIN|END) gpufabric\.nccl\s*$", re.MULTILINE)
 
-# Takes a template's path and the settings that it is to write, and gives its text.
+# This takes a template's path and the settings that it is to write, and returns the rendered text.
 Render = Callable[[str, Mapping[str, str]], str]
 
 
@@ -60,7 +60,10 @@ class WrittenFiles:
 
 
 def nccl_options(given: Mapping[str, Any], state: State, *, vaulted: Collection[str] = ()) -> NcclOptions:
-    """`vaulted` has the plain text of the vault values in the settings. An undo takes secrets off, so it goes ahead."""
+    """Check the role's variables, and refuse secrets unless this is an undo, which takes them off the node.
+
+    `vaulted` has the plain text of the vault values in the settings.
+    """
     inputs = role_inputs("nccl_config", given)
     checked = {}
     for variable in SETTINGS_VARIABLES:

@@ -28,7 +28,7 @@ REPLACEMENTS = {
     "NCCL_ASYNC_ERROR_HANDLING": "It is PyTorch's: set TORCH_NCCL_ASYNC_ERROR_HANDLING in the job's environment.",
     "NCCL_BLOCKING_WAIT": "It is PyTorch's: set TORCH_NCCL_BLOCKING_WAIT in the job's environment.",
 }
-# These defeat the file even though it does not set them.
+# These variables override the file, even though it does not set them.
 OVERRULING = {
     "NCCL_COMM_ID": "NCCL then ignores NCCL_SOCKET_IFNAME at start-up",
     "NCCL_CONF_FILE": "that file then beats this one",
@@ -38,7 +38,7 @@ STEERING = ("NCCL_IB_HCA", "NCCL_IB_GID_INDEX", "NCCL_IB_PKEY")
 
 
 def settings_findings(host: str, plan: HostPlan, vendor: ConfFile, content: Content, *, path: str) -> Iterator[Finding]:
-    """`path` is /etc/nccl.conf, or what the library of the host's GPUs reads instead."""
+    """Warn about a node's settings. `path` is /etc/nccl.conf, or what the library of its GPUs reads instead."""
 
     def warn(check: Check, summary: str, remedy: str) -> Finding:
         return Finding(check=check, status="warn", subject=subjects.Host(host), summary=summary, remedy=remedy)

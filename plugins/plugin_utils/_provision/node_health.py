@@ -22,7 +22,10 @@ class HealthOptions:
 
 
 def health_options(given: Mapping[str, Any], state: State) -> HealthOptions | None:
-    """None unless it is asked for. Only the role has a default for that, so the playbook installs nothing unasked."""
+    """Return the options, or None unless the check or an undo is asked for.
+
+    Only the role has a default for node_health_enabled, so the playbook installs nothing unasked.
+    """
     inputs = role_inputs("node_health", given)
     is_wanted = given.get("node_health_enabled") not in (None, "") and inputs["enabled"]
     if not is_wanted and state != "absent":

@@ -18,7 +18,7 @@ NOTHING_STAGED = BootFacts()
 
 
 def awaiting_reboot(boot: BootFacts) -> list[str]:
-    """The changes that the running kernel lacks, in words."""
+    """Return the staged changes that the running kernel lacks, in words."""
     return [f"add {option}" for option in _waiting(boot)] + [f"drop {option}" for option in boot.withdrawn]
 
 
@@ -44,7 +44,7 @@ def iommu_finding(host: str, paths: PeerPaths, boot: BootFacts = NOTHING_STAGED)
 def acs_findings(
     host: str, paths: PeerPaths, boot: BootFacts = NOTHING_STAGED, obstacle: str | None = None
 ) -> Iterator[Finding]:
-    """`obstacle` says why ACS could not be cleared on the running node."""
+    """Yield the findings on ACS. `obstacle` says why it could not be cleared on the running node."""
     if not paths.crossed:
         yield _finding(PlatformCheck.ACS, host, "skipped", "No GPU here has a peer GPU or RDMA port on PCIe.")
     elif not paths.redirecting and not paths.unreadable:
@@ -91,7 +91,7 @@ def _waiting(boot: BootFacts) -> list[str]:
 
 
 def _iommu_verdict(paths: PeerPaths) -> tuple[Status, str, str | None]:
-    """The status, summary and remedy for the mode that it is in."""
+    """Return the status, summary and remedy for the IOMMU's present mode."""
     if paths.iommu is None:
         return "skipped", "It has no GPU.", None
     if paths.iommu == "off":

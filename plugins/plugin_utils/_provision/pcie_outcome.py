@@ -27,7 +27,7 @@ def pcie_outcome(
     rebooted: bool = False,
     held_back: str | None = None,
 ) -> Outcome:
-    """`held_back` says why a reboot that was due did not happen."""
+    """Return what to report about a node. `held_back` says why a reboot that was due did not happen."""
     paths = peer_paths(survey, rails)
     outcome = Outcome()
     if reboot := reboot_finding(host, survey.boot, rebooted, held_back):
@@ -67,7 +67,7 @@ def stopped_by(refusing: Sequence[str], *, hosts: Sequence[str]) -> Finding:
 
 
 def as_if_staged(survey: PcieSurvey, staged: Staged) -> PcieSurvey:
-    """What the node would say, had check mode not held the change back."""
+    """Return the survey as it would be if check mode had not held the change back."""
     boot: BootFacts = survey.boot
     ours = {*boot.staged.added, *boot.withdrawn}
     withdrawn = ours.intersection(boot.running).difference(staged.options)

@@ -40,7 +40,7 @@ class PeerPaths:
 
     @property
     def iommu(self) -> IommuMode | None:
-        """The worst mode among the devices. None without a GPU."""
+        """Return the worst IOMMU mode among the GPUs and rails, or None on a node without a GPU."""
         types = {self.facts.iommu_types.get(device.address) for device in (*self.gpus, *self.rails)} - {None}
         if not self.gpus:
             return None
@@ -52,7 +52,7 @@ class PeerPaths:
 
 
 def peer_paths(survey: PcieSurvey, rails: Sequence[str] | None) -> PeerPaths:
-    """Where no plan names the rails, they are taken to be the ports nearest to the GPUs."""
+    """Return the paths between the GPUs and the rails. Without a plan, the ports nearest to the GPUs count as rails."""
     names = survey.saved_rails if rails is None else rails
     if names is None:
         names = [name for gpu in survey.gpus for name in _nearest(gpu, survey.ports)]

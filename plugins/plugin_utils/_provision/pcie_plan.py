@@ -47,7 +47,7 @@ class PcieOptions:
 
 @dataclass(frozen=True)
 class PciePlan:
-    # None when the node is to be left as it is.
+    # This is None when the node is to be left as it is.
     staged: Staged | None = None
     acs: dict[str, int] = field(default_factory=dict)
     refusals: list[Finding] = field(default_factory=list)

@@ -19,7 +19,7 @@ REBUILD = (
     "Drain the node, see that MLNX_OFED or DOCA-OFED is installed, then rebuild the GPU driver: with DKMS, "
     "`dkms remove` and `dkms install` for this kernel. The open driver on Linux 5.12 or later needs no peermem."
 )
-# The first that matches what modprobe and the kernel said.
+# The first entry that matches what modprobe and the kernel said explains the failure.
 LOAD_FAILURES = (
     (
         r"Key was rejected|Required key not available|unsigned module|unavailable key",
@@ -50,7 +50,10 @@ REPLACE_LEGACY = (
 
 
 def mechanism(facts: PeermemFacts, has_own_gpudirect: bool) -> Mechanism | None:
-    """`has_own_gpudirect` is true of a transport whose driver reaches GPU memory by itself."""
+    """Return how RDMA reaches GPU memory on the node, or None if it cannot.
+
+    `has_own_gpudirect` is true of a transport whose driver reaches GPU memory by itself.
+    """
     if not facts.supported:
         return None
     ways: dict[Mechanism, bool] = {
@@ -106,7 +109,7 @@ def _without_module(host: str, way: Mechanism | None, without: Status) -> Findin
 
 
 def setup_outcome(host: str, setup: Setup, *, over_tcp: bool, check_mode: bool) -> Outcome:
-    """All that the role nvidia_peermem reports of a node that it has set up."""
+    """Return what the role nvidia_peermem reports about a node that it has set up."""
     if setup.facts is None:
         lacks = "RDMA port" if setup.has_gpus else "GPU"
         return Outcome(findings=[_mechanism(host, "skipped", f"No way to GPU memory is needed: it has no {lacks}.")])

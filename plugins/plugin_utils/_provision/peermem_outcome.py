@@ -27,7 +27,7 @@ class PeermemOptions:
 
 
 def peermem_options(given: Mapping[str, Any], state: State) -> PeermemOptions | None:
-    """None when the role is turned off. An undo still runs."""
+    """Return the options, or None when the role is turned off. An undo still runs."""
     inputs = role_inputs("nvidia_peermem", given)
     services = as_names("nvidia_peermem_memlock_services", inputs["memlock_services"], SERVICE_NAME, "slurmd")
     options = PeermemOptions(
@@ -42,7 +42,7 @@ def peermem_options(given: Mapping[str, Any], state: State) -> PeermemOptions | 
 def peermem_outcome(
     host: str, setup: Setup, files: FileChanges, *, state: State, transport: str | None, check_mode: bool
 ) -> Outcome:
-    """`transport` is None where the role runs without a plan."""
+    """Return what to report about a node. `transport` is None where the role runs without a plan."""
     outcome = files_outcome(host, files)
     if state == "absent":
         outcome.findings += setup_findings(host, setup, check_mode)

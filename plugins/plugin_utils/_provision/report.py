@@ -17,7 +17,7 @@ COUNTED_COVERAGE = ("hosts_surveyed", "hosts_joined", "pairs_proven", "pairs_pos
 def provision_report(
     outcomes: Mapping[str, Sequence[Outcome]], dropped: Collection[str], state: State, check_mode: bool
 ) -> dict[str, Any]:
-    """`dropped` are the hosts that Ansible has taken out of the play."""
+    """Return the content of provision.json. `dropped` are the hosts that Ansible has taken out of the play."""
     hosts: dict[str, dict[str, Any]] = {}
     findings: list[Finding] = []
     plans: dict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -61,7 +61,7 @@ def _batches_keys(batches: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _cluster_keys(clusters: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
-    """Named clusters each have their own keys under `clusters`, and the top of the report sums them up."""
+    """Return the report's top-level keys. Named clusters have their own under `clusters`, and the top sums them up."""
     if not any(clusters):
         return clusters.get("", {})
     names = {keys["shared_socket_ifname"] for keys in clusters.values()}
@@ -84,7 +84,7 @@ def joint_coverage(coverages: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def batches_coverage(coverages: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """The batches are of one cluster, so they share its pairs, and only a host in none of them is left out."""
+    """Join the coverage of one cluster's batches. They share its pairs, and only a host in no batch is left out."""
     left_out = set.intersection(*(set(each["left_out"]) for each in coverages))
     return joint_coverage(coverages) | {
         "pairs_possible": max(each["pairs_possible"] for each in coverages),

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 from .._core.inputs import InputError
 
-# As in HF_TOKEN, PGPASSWORD and WANDB_API_KEY. MAX_TOKENS and NCCL_IB_PKEY hold none.
+# These match HF_TOKEN, PGPASSWORD and WANDB_API_KEY, but not MAX_TOKENS or NCCL_IB_PKEY.
 SECRET_ENDINGS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "_KEY", "_PASS", "_PAT")
 SECRET_WORDS = frozenset(("SECRET", "SECRETS", "PASSWORD", "CREDENTIAL", "CREDENTIALS"))
 # These say where a secret is, or whether one is used.
@@ -26,7 +26,10 @@ def is_secret_name(name: str) -> bool:
 
 
 def refuse_secrets(where: str, settings: Mapping[str, str], *, vaulted: Collection[str] = ()) -> None:
-    """`vaulted` has the plain text of the vault values that went into the settings. No message shows a value."""
+    """Raise InputError for a setting that looks like a secret. No message shows a value.
+
+    `vaulted` has the plain text of the vault values that went into the settings.
+    """
     secrets = [text.strip() for text in vaulted if text.strip()]
     for name, value in settings.items():
         if is_secret_name(name):

@@ -26,7 +26,7 @@ def junit_xml(report: VerifyReport) -> Iterator[str]:
         yield from _cases(findings, report.hosts)
         yield "</testsuite>\n"
     if report.hosts:
-        # Properties and not cases, so that no failure counts twice.
+        # Dispositions are properties and not cases, so that no failure counts twice.
         dispositions = {host: entry.disposition for host, entry in report.hosts.items()}
         yield f'<testsuite {_counts([])} name="dispositions" timestamp="{time}">\n'
         yield f"{_properties(dispositions)}</testsuite>\n"

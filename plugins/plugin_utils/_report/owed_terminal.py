@@ -1,4 +1,4 @@
-"""What faulty hosts still owe, and the commands that would clear them, for the terminal."""
+"""The faults that hosts have yet to clear, and the commands that would clear them, for the terminal."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ MOST_DEBTS_SHOWN = 4
 
 
 def owed_lines(owed: Mapping[str, Sequence[Debt]], commands: Mapping[str, Sequence[str]]) -> list[str]:
-    """`owed` has the hosts that this run did not convict, and that earlier faults keep faulty."""
+    """Return the lines about `owed`, the hosts that this run did not find faulty but that earlier faults keep so."""
     lines = []
     for host, debts in list(owed.items())[:MAX_FINDINGS]:
         lines += wrapped(f"{host} is still faulty in fleet.json, and is not in good-hosts.txt. {owed_in_words(debts)}")
@@ -29,7 +29,7 @@ def owed_in_words(debts: Sequence[Debt]) -> str:
 
 
 def command_lines(commands: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    """A command stays on one line, so that it can be copied."""
+    """Yield the commands that clear hosts. Each stays on one line, so that it can be copied."""
     for command, hosts in commands.items():
         yield f"After the repair, this clears {listing(hosts)}:"
         yield f"     $ {command}"

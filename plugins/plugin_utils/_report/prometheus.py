@@ -150,7 +150,7 @@ def _result_labels(result: Figure) -> str:
     context = result.context
     if "collective" in context:
         labels += "," + _label("collective", context["collective"])
-    # Without it, the figures of two whole clusters would be one series.
+    # Without this label, the figures of two whole clusters would be one series.
     if "cluster" in context:
         labels += "," + _label("cluster", context["cluster"])
     if result.host:

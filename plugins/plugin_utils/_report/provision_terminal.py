@@ -63,7 +63,7 @@ def _chosen(report: Report) -> Iterator[str]:
 
 
 def _undone(report: Report) -> Iterator[str]:
-    """Hosts that lost the same things share a line."""
+    """Yield what an undo removed and put back. Hosts with the same changes share a line."""
     verbs = {"removed": "Removed", "restored": "Put back"}
     if report["check_mode"]:
         verbs = {"removed": "Would remove", "restored": "Would put back"}

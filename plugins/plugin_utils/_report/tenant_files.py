@@ -12,7 +12,7 @@ from .._verify.report_model import VerifyReport
 
 ENVIRONMENT_FILE, CONFIGMAP_FILE = "nccl.env", "nccl-configmap.yaml"
 NODELIST_FILE, EXCLUDE_FILE = "nodelist.txt", "exclude.txt"
-# It has a file for each host.
+# This folder has a file for each host.
 ENVIRONMENT_FOLDER = "nccl-env"
 # Shells and Docker read the same file, so it can have no quotes. A node chooses the names of its interfaces.
 PLAIN_VALUE = re.compile(r"[\w=,:.@+-]+")
@@ -22,7 +22,7 @@ Settings = dict[str, str]
 
 
 def tenant_files(report: VerifyReport) -> dict[str, str | None]:
-    """A file that does not apply is None, so that an earlier run's goes."""
+    """Return the files by name. One that does not apply is None, so that an earlier run's copy is removed."""
     files: dict[str, str | None] = dict.fromkeys((ENVIRONMENT_FILE, CONFIGMAP_FILE, NODELIST_FILE, EXCLUDE_FILE))
     if _has_tenancy(report, "slurm"):
         good, bad = _node_lists(report)

@@ -15,7 +15,7 @@ WIDTH = 110
 
 
 def for_terminal(lines: Iterable[str]) -> list[str]:
-    """Text from a node must not steer the terminal."""
+    """Replace the characters that are not printable, so that text from a node cannot steer the terminal."""
     return [_printable(line) for line in lines]
 
 
@@ -24,7 +24,7 @@ def _printable(line: str) -> str:
 
 
 def host_table(headings: Sequence[str], cells: Mapping[str, Sequence[Any]], urgent: Container[str]) -> Iterator[str]:
-    """A row for each host. In a large cluster the urgent ones are shown before any other."""
+    """Yield a table with a row for each host. A large cluster's is cut short, and keeps the urgent hosts first."""
     if not cells:
         return
     shown = set(sorted(cells, key=lambda host: host not in urgent)[:MAX_HOST_ROWS])
@@ -41,7 +41,7 @@ def host_table(headings: Sequence[str], cells: Mapping[str, Sequence[Any]], urge
 
 
 def finding_lines(findings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    """The failures and warnings. Hosts with the very same trouble share a paragraph."""
+    """Yield the failures and warnings. Hosts with the very same trouble share a paragraph."""
     groups = defaultdict(list)
     for each in findings:
         if each["status"] in ("fail", "warn"):

@@ -13,7 +13,7 @@ from .terminal import finding_lines, for_terminal
 
 
 class _VariablesDumper(yaml.SafeDumper):
-    """Marks text that Ansible would otherwise take for a template."""
+    """A dumper that marks text which Ansible would otherwise take for a template."""
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         return self.represent_scalar("!unsafe", text) if "{" in text else self.represent_str(text)

@@ -22,7 +22,7 @@ from .tenant_files import ENVIRONMENT_FOLDER
 from .verify_files import OUTPUT_FOLDER, json_lines, report_files
 
 ReportKind = Literal["provision", "verify", "tune", "inspect"]
-# It keeps the files of the last verification that finished.
+# This folder keeps the files of the last verification that finished.
 PREVIOUS_FOLDER = "previous"
 
 
@@ -56,14 +56,14 @@ def write_progress(directory: Path, parts: Sequence[VerifyReport]) -> None:
 
 
 def _replace_verification(directory: Path, refusal: str | None, baseline: Path | None) -> None:
-    """The last figures are carried over, and a baseline that cannot be read stops the run."""
+    """Replace the last verification's report, and carry its figures over. An unreadable baseline stops the run."""
     last = directory / "verify.json"
     earlier, error = _read(last)
     files = report_files(stopped_report(earlier, refusal=refusal))
     if baseline and baseline.resolve() != last.resolve():
         _, error = _read(baseline)
     elif baseline and error:
-        # It is the user's baseline too, and they may yet mend it.
+        # The damaged report is the user's baseline too, and they may yet repair it.
         del files["verify.json"]
     # The failing report matters more than the last one, and writing it says what is wrong with the folder.
     with contextlib.suppress(OSError), locked(directory):
@@ -84,7 +84,7 @@ def _has_finished(report: Path) -> bool:
 
 
 def _move_aside(directory: Path, names: Collection[str], *, keep: Path | None) -> None:
-    """`keep` is a baseline, which must stay as it is even among the previous files."""
+    """Move the last run's files to previous/. `keep` is a baseline, which must stay as it is even in that folder."""
     previous = directory / PREVIOUS_FOLDER
     previous.mkdir(exist_ok=True)
     shutil.rmtree(previous / OUTPUT_FOLDER, ignore_errors=True)
@@ -95,7 +95,7 @@ def _move_aside(directory: Path, names: Collection[str], *, keep: Path | None) -
         if name != OUTPUT_FOLDER:
             target.unlink(missing_ok=True)
         if name == "verify.json":
-            # It holds the figures that a later run may compare with, so there is no moment without it.
+            # verify.json holds the figures that a later run may compare with, so it is copied and is never missing.
             shutil.copy2(source, target)
         elif source.exists():
             source.replace(target)

@@ -29,17 +29,20 @@ _encode = json.JSONEncoder(check_circular=False).encode
 
 
 class Output(NamedTuple):
-    # With what fleet.json and the history add to it.
+    # The report, with what fleet.json and the history add to it.
     report: VerifyReport
     files: dict[str, Any]
-    # They follow the run's summary on the terminal.
+    # These lines follow the run's summary on the terminal.
     lines: list[str]
 
 
 def verification_output(
     report: VerifyReport, directory: Path, *, inventory: Inventory, waiting: Sequence[str] = ()
 ) -> Output:
-    """The files to write in `directory`, whose fleet.json and history are carried on. `waiting` are later batches."""
+    """Return the files to write in `directory`, and carry on its fleet.json and history.
+
+    `waiting` are the hosts of later batches.
+    """
     report = replace(report, inventory=list(inventory.sources))
     run = RunView(report.as_json())
     state, owed = carried_on(read_fleet_state(directory), run, inventory=inventory)
@@ -68,7 +71,7 @@ def fleet_file(state: FleetState) -> dict[str, LongText]:
 
 
 def report_files(report: VerifyReport) -> dict[str, str | LongText | None]:
-    """The lists come first and verify.json last, so that whoever sees a new verdict sees everything."""
+    """Return the report's files in the order to write them. verify.json is last, so a new verdict means all are new."""
     files: dict[str, str | LongText | None] = {}
     for name, hosts in _host_lists(report).items():
         # No file for an empty list: `--limit @empty` would mean every host.
@@ -85,7 +88,7 @@ def report_files(report: VerifyReport) -> dict[str, str | LongText | None]:
 def _host_lists(report: VerifyReport) -> dict[str, list[str]]:
     lists: dict[str, list[str]] = {name: [] for name in (*LISTS_BY_STATUS.values(), FAULTY_LIST)}
     for host, entry in report.hosts.items():
-        # It passed this run, which did not repeat the test that it is faulty for.
+        # Such a host passed this run, but the run did not repeat the test that it is faulty for.
         status = "unverified" if entry.status == "pass" and entry.owed else entry.status
         lists[LISTS_BY_STATUS[status]].append(host)
         if entry.disposition == "faulty":
@@ -94,7 +97,7 @@ def _host_lists(report: VerifyReport) -> dict[str, list[str]]:
 
 
 def json_lines(report: Mapping[str, Any]) -> Iterator[str]:
-    """JSON with one host, finding or measurement on each line. Indenting it all would take seconds at scale."""
+    """Yield JSON with one host, finding or measurement on each line. Indenting it all would take seconds at scale."""
     separator = "{"
     for key, item in report.items():
         yield f"{separator}\n {_encode(key)}: "
@@ -109,7 +112,10 @@ def json_lines(report: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _encoded_items(items: list[Any]) -> Iterator[str]:
-    """Records are encoded many at a time, which is a third faster, and then broken into lines."""
+    """Yield the items as JSON.
+
+    Records are encoded many at a time, which is a third faster, and then split into lines.
+    """
     if not isinstance(items[0], dict) or not items[0]:
         yield from map(_encode, items)
         return

@@ -20,7 +20,7 @@ FEWEST_REPEATS = 3
 
 @dataclass(frozen=True)
 class TuneOptions:
-    # Empty means the defaults.
+    # If this is empty, the default settings are tried.
     settings: dict[str, list[str]]
     repeats: int
     # The user's nccl_config_settings, which the variables file must not lose.

@@ -21,7 +21,7 @@ Settings = Mapping[str, str]
 class Sample:
     """One run with one set of settings."""
 
-    # By case. Higher is better.
+    # The score in each case, where higher is better.
     scores: dict[str, float] = field(default_factory=dict)
     # How far the fabric's error counters rose.
     errors: dict[str, int] = field(default_factory=dict)
@@ -101,7 +101,10 @@ def _logs(arm: Arm, case: str) -> list[float]:
 
 
 def _standard_error(arms: Sequence[Arm], case: str) -> float:
-    """Of the difference between two arms. What a whole pass shares, such as a busy hour, is taken out."""
+    """Return the standard error of the difference between two arms.
+
+    What a whole pass shares, such as a busy hour, is taken out.
+    """
     table = [_logs(arm, case) for arm in arms]
     by_arm, by_pass = list(map(statistics.fmean, table)), list(map(statistics.fmean, zip(*table)))
     overall = statistics.fmean(by_arm)
@@ -146,7 +149,7 @@ def _worse_counter(arm: Arm, unchanged: Arm) -> str | None:
 
 
 def t_quantile(chance: float, freedom: int) -> float:
-    """The value that Student's t exceeds with this chance."""
+    """Return the value that Student's t exceeds with this chance."""
     low, high = 0.0, math.pi / 2
     for _ in range(50):
         angle = (low + high) / 2
@@ -155,7 +158,10 @@ def t_quantile(chance: float, freedom: int) -> float:
 
 
 def _t_tail(angle: float, freedom: int) -> float:
-    """With t = sqrt(freedom) tan(angle), the density is a power of the cosine, which integrates by parts."""
+    """Return the upper tail of Student's t distribution at t = sqrt(freedom) tan(angle).
+
+    In that form the density is a power of the cosine, which integrates by parts.
+    """
     area, whole = (math.pi / 2 - angle, math.pi / 2) if freedom % 2 else (1 - math.sin(angle), 1.0)
     for power in range(3 - freedom % 2, freedom, 2):
         area = (area * (power - 1) - math.cos(angle) ** (power - 1) * math.sin(angle)) / power

@@ -37,7 +37,7 @@ Scorer = Callable[[Settings], "dict[str, float] | str"]
 
 
 def tuning_options(options: Options) -> Options:
-    """Its layers are those that must pass first, then the one that is tuned."""
+    """Return the options for a tuning, whose layers are those that must pass first and then the one that is tuned."""
     require_direction(options, "Tuning")
     below_nccl = LAYERS[: LAYERS.index("nccl")]
     layers = [layer for layer in below_nccl if layer in ALWAYS_CHECKED or layer in options.layers]

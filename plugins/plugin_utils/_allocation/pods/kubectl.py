@@ -11,17 +11,17 @@ from dataclasses import dataclass
 from ..allocation import COMMAND_SECONDS, FIND_PYTHON, ClientError, ask
 from .template import Manifest, main_container
 
-# It deletes twice, because a request to create may still have been under way.
+# The watchdog deletes twice, because a request to create a pod may still have been under way.
 WATCHDOG = 'while kill -0 "$0"; do sleep 1; done; "$@"; sleep 5; "$@"'
 
 
 @dataclass(frozen=True)
 class Kubectl:
-    # Without one, the context's holds.
+    # With None, the namespace of the current context is used.
     namespace: str | None
 
     def nodes(self) -> list[Manifest] | None:
-        """Return None where the user may not list them."""
+        """Return the cluster's nodes, or None where the user may not list them."""
         try:
             return self._list(["nodes"], purpose="list the nodes")
         except ClientError as error:
@@ -33,7 +33,10 @@ class Kubectl:
         return self._list(["pods", f"--selector={selector}"], purpose="list the pods")
 
     def last_warning(self, pod: str) -> str | None:
-        """Only an event says why a pod's volume or network is not ready. Not every user may read those."""
+        """Return the pod's last warning event, if the user may read it.
+
+        Only that says why a volume or network is not ready.
+        """
         with contextlib.suppress(ClientError):
             chosen = f"--field-selector=type=Warning,involvedObject.name={pod}"
             for event in reversed(self._list(["events", chosen], purpose="list the events")):
@@ -46,7 +49,10 @@ class Kubectl:
         ask(command, purpose="create the pods", text=text, seconds=COMMAND_SECONDS + len(pods))
 
     def delete(self, selector: str, *, count: int) -> None:
-        """Wait for the pods to go, so that their GPUs are free. Those of a dead node stay until it is back."""
+        """Delete the pods and wait for them to go, so that their GPUs are free.
+
+        A dead node's pods stay until it is back.
+        """
         ask(self._deletion(selector), purpose="delete our pods", seconds=COMMAND_SECONDS + count)
         with contextlib.suppress(ClientError):
             ask(self._command("wait", "--for=delete", "pods", f"--selector={selector}"), purpose="wait for our pods")

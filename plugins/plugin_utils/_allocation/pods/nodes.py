@@ -59,7 +59,10 @@ def _meets(rule: Manifest, labels: Mapping[str, str]) -> bool:
 
 
 def _has_devices(spec: Manifest, node: Manifest) -> bool:
-    """A node that offers too few is still selected: it may have lost one, and that must not go unseen."""
+    """Return whether the node offers each kind of device that the pod asks for.
+
+    A node that offers too few is still selected: it may have lost one, and that must not go unseen.
+    """
     offered = (node.get("status") or {}).get("capacity") or {}
     for container in spec["containers"]:
         for name, amount in resources_of(container).items():

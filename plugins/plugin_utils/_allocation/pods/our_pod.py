@@ -34,7 +34,7 @@ ASSIGNMENT = re.compile(r"""(?:^|[\s;&(])((?:NCCL_|GLOO_SOCKET_)\w+)=(["']?)([\w
 
 
 def our_pod(theirs: Manifest, *, run: str, index: int, node: str | None, seconds: int) -> Manifest:
-    """Without a `node`, the scheduler picks one that has no other pod of this run."""
+    """Return the manifest of our pod. Without a `node`, the scheduler picks one that has no other pod of this run."""
     annotations = dict((theirs.get("metadata") or {}).get("annotations") or {})
     annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
     spec = _without(copy.deepcopy(theirs["spec"]), DROPPED_FROM_POD)
@@ -65,7 +65,9 @@ def _without(mapping: Manifest, keys: tuple[str, ...]) -> Manifest:
 
 
 def _keep_settings_of_command(container: Manifest) -> None:
-    """The command goes, so the NCCL settings that it would export become variables."""
+    """Turn the NCCL settings that the container's command would export into variables, because we
+    replace the command.
+    """
     values: dict[str, set[str]] = {}
     for word in (*(container.get("command") or []), *(container.get("args") or [])):
         script = re.sub(r"(?:^|\s)#.*", "", str(word))
@@ -79,7 +81,7 @@ def _keep_settings_of_command(container: Manifest) -> None:
 
 
 def _give_temporary_folder(spec: Manifest, container: Manifest) -> None:
-    """Ansible's modules need one."""
+    """Mount a writable /tmp in a container with a read-only root, because Ansible's modules need one."""
     mounts = container.get("volumeMounts") or []
     is_read_only = (container.get("securityContext") or {}).get("readOnlyRootFilesystem")
     if is_read_only and not any(mount["mountPath"].rstrip("/") == "/tmp" for mount in mounts):
@@ -101,7 +103,10 @@ def _place(spec: Manifest, *, run: str, node: str | None) -> None:
 
 
 def _needs_scheduler(spec: Manifest) -> bool:
-    """Only the scheduler allocates a claim's devices, and binds a volume that waits for its first consumer."""
+    """Return whether the pod must go through the scheduler.
+
+    Only the scheduler allocates a claim's devices, and binds a volume that waits for its first consumer.
+    """
     volumes = spec.get("volumes") or []
     claims_volumes = any("persistentVolumeClaim" in volume or "ephemeral" in volume for volume in volumes)
     return claims_volumes or bool(spec.get("resourceClaims"))

@@ -120,7 +120,7 @@ def running_pods(selector: str, kubectl: Kubectl, *, pythons: Sequence[str], one
 
 
 def _nodes_for(template: Template, kubectl: Kubectl, say: Say) -> Sequence[str | None]:
-    """Each None stands for a node that the scheduler is to pick."""
+    """Return the nodes to start pods on. Each None stands for a node that the scheduler is to pick."""
     spec, nodes = template.pod["spec"], kubectl.nodes()
     if nodes is None and spec.get("nodeName"):
         return [spec["nodeName"]]

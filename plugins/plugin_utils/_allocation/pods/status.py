@@ -12,13 +12,13 @@ HOPELESS = ("InvalidImageName", "ErrImageNeverPull", "ImagePullBackOff", "Create
 
 
 class Obstacle(NamedTuple):
-    # It follows "its pod NAME".
+    # The cause completes the sentence "its pod NAME ...".
     cause: str
     may_pass: bool = False
 
 
 def obstacle_in(pod: Manifest) -> Obstacle | None:
-    """Return None while the job's container runs."""
+    """Return why commands cannot run in the pod, or None while the job's container runs."""
     status = pod.get("status") or {}
     conditions = {each["type"]: each for each in status.get("conditions") or []}
     if conditions.get("DisruptionTarget", {}).get("status") == "True":

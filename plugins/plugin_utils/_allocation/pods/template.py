@@ -23,7 +23,7 @@ DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 
 class ManifestLoader(yaml.SafeLoader):
-    """Kubernetes reads a date as text, and so too the bare = with which an exact name begins."""
+    """A loader that reads as text, as Kubernetes does, both a date and the bare = that begins an exact name."""
 
 
 for _tag in ("timestamp", "value"):
@@ -32,7 +32,7 @@ for _tag in ("timestamp", "value"):
 
 @dataclass(frozen=True, kw_only=True)
 class Template:
-    # Its `metadata` and `spec`.
+    # The pod's `metadata` and `spec`.
     pod: Manifest
     namespace: str | None
     # How many pods the job runs.

@@ -12,7 +12,7 @@ from ..allocation import ClientError, ask
 
 # A plain job, a task of an array, or a component of a heterogeneous job.
 JOB_ID = re.compile(r"[0-9]+(?:[_+][0-9]+)?")
-# A line of `scontrol --details show job`, for nodes on which the job holds the same.
+# This matches a line of `scontrol --details show job`, which lists nodes on which the job holds the same resources.
 NODE_LINE = re.compile(r"^ +Nodes=(\S+) CPU_IDs=\S* Mem=\S* GRES=(\S*)", re.MULTILINE)
 DEVICES = re.compile(r"([\w.:-]+):([0-9]+)\(IDX:")
 # A slice of a GPU, as in gpu:1g.10gb, or a share of one.
@@ -96,7 +96,7 @@ def parse_shares(described: str, *, number: str) -> dict[str, Share]:
 
 
 def _require_gpus(number: str, shares: dict[str, Share]) -> None:
-    """Where Slurm hands out GPUs, those that a job can see without having asked for them are other jobs'."""
+    """Refuse a job with no GPU on a node where Slurm hands them out. Any that it can see there are other jobs'."""
     without = [name for name, share in shares.items() if not any(each.startswith("gpu") for each in share.devices)]
     if not without:
         return

@@ -34,7 +34,7 @@ class Step:
         self._command = command
         self._srun: asyncio.subprocess.Process | None = None
         self._numbers = itertools.count(1)
-        # By the number of the request. The step announces itself as number 0.
+        # The awaited answers, by the number of the request. The step announces itself as number 0.
         self._waiting: dict[int, asyncio.Future[Message]] = {}
         self._greeting = self._expect(0)
         self._lost: Message | None = None
@@ -80,7 +80,7 @@ class Step:
             self._srun.stdin.write(json.dumps(message).encode() + b"\n")
 
     async def end(self) -> None:
-        """The step ends when its input does. On SIGTERM, srun has Slurm kill it."""
+        """End the step by closing its input. Failing that, send SIGTERM, on which srun has Slurm kill it."""
         self._lose("the run is over")
         if self._srun is None or self._srun.stdin is None:
             return

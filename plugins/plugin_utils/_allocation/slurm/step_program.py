@@ -69,7 +69,10 @@ def living_children() -> list[int]:
 
 
 def end_descendants() -> None:
-    """Slurm loses track of a daemon unless it uses cgroups. Each process that we end leaves its children to us."""
+    """End every process that we started, because Slurm loses track of a daemon unless it uses cgroups.
+
+    Each process that we end leaves its children to us.
+    """
     for number in (signal.SIGTERM, signal.SIGKILL):
         deadline = time.monotonic() + GRACE_SECONDS
         signalled: set[int] = set()

@@ -82,7 +82,7 @@ def step_command(number: str, *, node: str, share: Share, pythons: Sequence[str]
 
 
 def start_relay(commands: Mapping[str, Sequence[str]], *, owner_pid: int, wait_seconds: float) -> str:
-    """Return the path of its socket, in a folder that only the user can enter."""
+    """Start the relay, and return the path of its socket, in a folder that only the user can enter."""
     environment = {}
     for name, value in os.environ.items():
         if name in KEPT_VARIABLES or not name.startswith(("SLURM_", "SRUN_")):

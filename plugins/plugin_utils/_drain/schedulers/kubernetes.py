@@ -15,10 +15,11 @@ TAINT = "gpufabric.nccl/faulty"
 EFFECT = "NoSchedule"
 # A taint's value cannot hold a sentence.
 ANNOTATION = "gpufabric.nccl/reason"
-# When we last let the node back. A label's value cannot hold a colon.
+# This label says when we last let the node back. A label's value cannot hold a colon.
 LABEL, LABEL_TIME_FORMAT = "gpufabric.nccl/returned", "%Y%m%dT%H%M%SZ"
 KUBECTL = ("kubectl", "--request-timeout=60s")
-# A line for each node, with JSON between tabs. Whole nodes would be tens of megabytes in a large cluster.
+# kubectl prints a line for each node, with JSON between tabs. Whole nodes would be tens of megabytes in a large
+# cluster.
 FIELDS = (
     ".metadata.name",
     ".status.nodeInfo.systemUUID",
@@ -40,7 +41,7 @@ class Kubernetes:
         return [_node(line) for line in listed.split("\n") if line]
 
     def hold_commands(self, node: str, hold: Hold) -> list[Command]:
-        # In this order, a run that stops between them leaves no taint without its reason.
+        # In this order, a run that stops between the commands leaves no taint without its reason.
         return [
             [*KUBECTL, "annotate", "--overwrite", "node", node, f"{ANNOTATION}={hold.reason}"],
             [*KUBECTL, "taint", "--overwrite", "node", node, f"{TAINT}:{EFFECT}"],

@@ -10,7 +10,7 @@ from typing import Protocol
 from ..hold import Hold
 
 Command = list[str]
-# Runs the commands in order, and gives the last one's output. It stops at the first that fails, with a SchedulerError.
+# This runs the commands in order, and returns the last one's output. It raises SchedulerError at the first that fails.
 RunCommands = Callable[[Sequence[Command]], str]
 
 
@@ -25,7 +25,7 @@ class Node:
     # What the scheduler knows of the machine itself.
     system_uuid: str | None = None
     booted: datetime | None = None
-    # When we last let it back, and whether the place for that note is ours to write.
+    # When we last let the node back, and whether we may write the field that holds that note.
     returned: datetime | None = None
     takes_our_note: bool = True
 
@@ -36,17 +36,17 @@ class Scheduler(Protocol):
     def list_command(self) -> Command: ...
 
     def nodes(self, listed: str) -> list[Node]:
-        """From the output of `list_command`. Raises ValueError for output that it cannot read."""
+        """Return the nodes in the output of `list_command`. Raise ValueError for output that cannot be read."""
         ...
 
     def hold_commands(self, node: str, hold: Hold) -> list[Command]:
-        """They keep new work off the node, end none that runs, and replace an earlier hold of ours."""
+        """Return commands that keep new work off the node, end no running work, and replace an earlier hold of ours."""
         ...
 
     def release_commands(self, node: Node, returned: datetime) -> list[Command]:
-        """They undo the hold, and note the time."""
+        """Return commands that undo the hold, and note the time."""
         ...
 
     def replacer(self, nodes: Sequence[Node], run: RunCommands, /) -> str | None:
-        """The name of whatever would destroy one of these machines once it is drained."""
+        """Return the name of whatever would destroy one of these machines once it is drained, or None."""
         ...

@@ -15,7 +15,7 @@ ALIASES = re.compile(r"^   NodeAddr=(\S+) NodeHostName=(\S+)", re.MULTILINE)
 STATE = re.compile(r"^   State=(\S+)", re.MULTILINE)
 # Slurm adds who set it and when to the first line, and indents the others.
 REASON = re.compile(r"^   Reason=(.*?)(?: \[[^\[\]]*@[^\[\]]*\])?$((?:\n {10}.*)*)", re.MULTILINE)
-# In seconds, because the module that runs scontrol sets SLURM_TIME_FORMAT.
+# The time is in seconds, because the module that runs scontrol sets SLURM_TIME_FORMAT.
 BOOT_TIME = re.compile(r"^   BootTime=(\d+)\s", re.MULTILINE)
 COMMENT = re.compile(r"^   Comment=(.*)", re.MULTILINE)
 RETURNED = "gpufabric: returned at "

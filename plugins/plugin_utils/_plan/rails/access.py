@@ -35,7 +35,10 @@ def withheld_rails(own: HostRails) -> list[str]:
 
 
 def access_findings(choice: RailChoice) -> Iterator[Finding]:
-    """They fail where the job falls back to TCP or has fewer rails than its peers, and blame no host."""
+    """Yield the findings on ports that we may not open.
+
+    They fail where the job falls back to TCP or has fewer rails than its peers, and they blame no host.
+    """
     alike = defaultdict(list)
     for host, own in choice.hosts.items():
         if names := withheld_rails(own):

@@ -1,4 +1,4 @@
-"""What the chosen rails need beyond their names. None of it is set unasked."""
+"""Advise the settings that the chosen rails need besides their names. None of them is set unasked."""
 
 from __future__ import annotations
 
@@ -129,7 +129,7 @@ def _is_too_old(version: str | None) -> bool:
 
 
 def _prefix_length_needed(cabled: Sequence[Port]) -> int | None:
-    """None where NCCL's own length already puts both ends of each cable, and no others, in one subnet."""
+    """Return the prefix length that puts each cable in a subnet of its own, or None if NCCL's default does."""
     addresses = [port.ip for port in cabled if port.ip and port.ip.subnet.family == "ipv4"]
     seen = {(ip.subnet, ip.number >> (32 - SUBNET_AWARE_PREFIX_LENGTH)) for ip in addresses}
     subnets = {subnet for subnet, _ in seen}

@@ -33,7 +33,7 @@ class SharedLinks:
         always_involved = set.intersection(*pairs) if pairs else set()
         ends = {port for crossing in crossings for port in crossing}
         self.subnets: set[Prefix] = set()
-        # Where all crossings meet at one host, it has these ports cabled to another rail's switch.
+        # The ports that are cabled to another rail's switch, where all the crossings meet at one host.
         self.strays: set[Port] = set()
         if len(always_involved) == 1:
             self.strays = {port for port in ends if port.host in always_involved}
@@ -45,7 +45,7 @@ class SharedLinks:
 
 
 def flux_prone_ports(own: Iterable[Port], links: SharedLinks) -> list[Port]:
-    """Those of one host's ports that share a subnet or a switch, and whose traffic the kernel can mix up."""
+    """Return those of one host's ports that share a subnet or a switch, and whose traffic the kernel can mix up."""
     sharing: dict[tuple[Prefix | None, str | None], dict[Port, RailAddress]] = defaultdict(dict)
     for port in own:
         if port.ip and port.ip.subnet.family == "ipv4" and not port.fault:
@@ -100,7 +100,7 @@ def _reaches_its_own_subnet(port: Port) -> bool:
 
 
 def _crossings(ports: Mapping[str, list[Port]]) -> Iterator[tuple[Port, Port]]:
-    """Each port that has heard ARP from a peer's port of another rail's subnet, with that port."""
+    """Yield each port that has heard ARP from a peer's port in another rail's subnet, with that peer's port."""
     addressed = [port for own in ports.values() for port in own if port.ip and not port.fault]
     holders = {_address(port): port.host for port in addressed}
     by_netdev: dict[tuple[str, str], Port] = {}
@@ -121,7 +121,7 @@ def _crossings(ports: Mapping[str, list[Port]]) -> Iterator[tuple[Port, Port]]:
 
 
 def _misled_ports(ports: Mapping[str, list[Port]]) -> Iterator[Port]:
-    """Both ends of each probe that a port with no proper address has answered."""
+    """Yield both ends of each probe that was answered by a port with no proper address."""
     everyone = [port for own in ports.values() for port in own]
     by_address = {_address(port): port for port in everyone}
     lost = set()
@@ -144,7 +144,7 @@ def _is_mixed_up(port: Port, ip: RailAddress, *, shares_subnet: bool) -> bool:
         return False
     sources = [prefix(rule.source) for rule in port.node.survey.network.rules if rule.source]
     has_own_routes = any(source.family == "ipv4" and source.holds(ip.number) for source in sources)
-    # Both filters go by the way back, which leads through the first port unless each has routes of its own.
+    # Both filters check the route back, which leads through the first port unless each has routes of its own.
     if settings.rp_filter == STRICT_REVERSE_PATH or settings.arp_filter:
         return shares_subnet and not has_own_routes
     return settings.arp_ignore not in OWN_ADDRESSES_ONLY

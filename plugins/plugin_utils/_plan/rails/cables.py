@@ -21,7 +21,7 @@ def mark_direct_cables(ports: Iterable[Port], cluster: Cluster) -> None:
     loose_ends = [subnet for subnet, hosts in holders.items() if len(hosts) == 1]
     switched = len(holders) - len(cables) - len(loose_ends)
     if cables and loose_ends and not switched and (cluster.lost or cluster.left_out):
-        # Part of a ring. The loose ends lead to the hosts that are not in the run.
+        # The run covers part of a ring. The loose ends lead to the hosts that are not in the run.
         cables += loose_ends
     elif len(cables) <= switched or not _some_host_has_two_peers([holders[subnet] for subnet in cables]):
         return
@@ -31,7 +31,7 @@ def mark_direct_cables(ports: Iterable[Port], cluster: Cluster) -> None:
 
 
 def uncabled_pair(rails: Mapping[str, list[Port]]) -> tuple[str, str] | None:
-    """Two hosts of a switchless layout that have no cable between them."""
+    """Return two hosts of a switchless layout that have no cable between them, or None if all pairs have one."""
     peers = {}
     for host, own in rails.items():
         if cabled_to := {port.peer for port in own if port.peer}:
@@ -44,7 +44,7 @@ def uncabled_pair(rails: Mapping[str, list[Port]]) -> tuple[str, str] | None:
 
 
 def _some_host_has_two_peers(cables: Iterable[set[str]]) -> bool:
-    """Otherwise the subnets may be those of racks with two hosts each."""
+    """Return whether any host is cabled to two others. If not, the subnets may be racks of two hosts each."""
     peers = defaultdict(set)
     for first, second in cables:
         peers[first].add(second)

@@ -37,7 +37,7 @@ class RailChoice:
 
     @property
     def is_unproven(self) -> bool:
-        """No host has proven rails, so the data may yet go over TCP."""
+        """Return whether no host has proven rails, so that the data may yet go over TCP."""
         return all(own.is_unproven for own in self.hosts.values() if own.rails)
 
     @cached_property
@@ -56,7 +56,7 @@ class RailChoice:
         return self.transport if self.rails[host] else "tcp"
 
     def trouble_of(self, rail: Port) -> str | None:
-        """Why a rail is of no use: for what the port itself shows, or because it is not where its like are."""
+        """Return why a rail is of no use: its own state, or a different transport or subnet from its peers'."""
         if rail.trouble:
             return rail.trouble
         if rail.kind.transport != self.transport:
@@ -117,7 +117,7 @@ def _find_reach(hosts: dict[str, HostRails], cluster: Cluster, requests: ProbeRe
 
 
 def _dead_rails_of_the_site(hosts: Sequence[HostRails], kind: Kind | None) -> list[Port]:
-    """The ports that the site's own NCCL_IB_HCA names, and that work on no host. Their switch may have died."""
+    """Return the ports that the site's own NCCL_IB_HCA names and that work on no host. Their switch may be dead."""
     working_slots = {port.slot for own in hosts for port in own.ports if not port.trouble}
     dead = []
     for own in hosts:
@@ -127,7 +127,7 @@ def _dead_rails_of_the_site(hosts: Sequence[HostRails], kind: Kind | None) -> li
 
 
 class _Comparison:
-    """Compares the hosts, so that none quietly gets fewer rails than its peers."""
+    """A comparison of the hosts, so that none quietly gets fewer rails than its peers."""
 
     def __init__(
         self,
@@ -146,7 +146,7 @@ class _Comparison:
         self._examples = [own for own in hosts if own.node.name in cluster.leaders] or hosts
 
     def even_out(self) -> int:
-        """Returns the usual number of rails."""
+        """Give each host the rails that its peers have, and return the usual number of rails."""
         users = self._count_users()
         owners: Counter[Slot] = Counter()
         for own in self._examples:
@@ -170,7 +170,7 @@ class _Comparison:
         return usual_count
 
     def _count_users(self) -> Counter[Slot]:
-        """On how many hosts each slot holds a rail. One that only trained slowly counts, however many did."""
+        """Count for each slot the hosts on which it holds a rail. A port that only trained slowly always counts."""
         users: Counter[Slot] = Counter()
         at_full_rate: set[Slot] = set()
         for own in self._examples:
@@ -189,7 +189,7 @@ class _Comparison:
         return alike and port.kind.rate_gbit_s < kind.rate_gbit_s
 
     def _spare_slots(self, usual_count: int) -> set[Slot]:
-        """Those that some host with all its rails leaves unused."""
+        """Return the slots that are left unused by some host that has all its rails."""
         spare: set[Slot] = set()
         for own in self._hosts:
             if len(own.rails) >= usual_count:
@@ -208,7 +208,7 @@ class _Comparison:
                     own.excluded_rails += 1
 
     def _stand_ins(self, own: HostRails, spare_slots: set[Slot]) -> list[Port]:
-        """On a machine of another build, the ports most like the peers' rails."""
+        """Return the ports that are most like the peers' rails, best first, for a machine of another build."""
         ports = [port for port in own.ports if port not in own.rails and port.slot not in spare_slots]
         ports = [port for port in ports if port.kind.transport == self._transport]
         kind = self._kind

@@ -11,7 +11,10 @@ from .ports import Port, Slot
 
 
 def label_fabrics(ports: Iterable[Port]) -> None:
-    """Subnets mostly keep the default prefix, and their managers' LIDs can be equal by chance. A GUID cannot."""
+    """Label each port with its InfiniBand subnet.
+
+    Subnets mostly keep the default prefix, and their managers' LIDs can be equal by chance. A GUID cannot.
+    """
     on_a_subnet = [port for port in ports if port.facts.subnet_prefix]
     for port in on_a_subnet:
         port.fabric = port.facts.subnet_prefix
@@ -20,7 +23,7 @@ def label_fabrics(ports: Iterable[Port]) -> None:
 
 
 def choose_fabrics(alike: Mapping[str, list[Port]]) -> set[str | None]:
-    """The largest subnet, and any other that most of its hosts use as a further plane or to get as near to a GPU."""
+    """Return the largest subnet, and any other that most of its hosts use as a further plane or to get near a GPU."""
     sizes: Counter[str | None] = Counter()
     for own in alike.values():
         sizes.update(port.fabric for port in own)
@@ -35,7 +38,7 @@ def choose_fabrics(alike: Mapping[str, list[Port]]) -> set[str | None]:
 
 
 def usual_fabrics(rails: Iterable[Port], chosen: set[str | None]) -> dict[Slot, str]:
-    """The subnet that most working rails in each slot are on."""
+    """Return for each slot the subnet that most of its working rails are on."""
     counts: dict[Slot, Counter[str]] = defaultdict(Counter)
     for port in rails:
         if port.fabric and not port.trouble:
@@ -49,7 +52,7 @@ def usual_fabrics(rails: Iterable[Port], chosen: set[str | None]) -> dict[Slot, 
 
 def _manager_lid(port: Port) -> str | None:
     lid = port.facts.subnet_manager_lid
-    # A port that is down keeps its last manager's.
+    # A port that is down keeps the LID of its last subnet manager.
     return f"manager at LID {lid}" if lid and port.facts.state == "ACTIVE" else None
 
 
@@ -59,7 +62,7 @@ def _manager_guid(port: Port) -> str | None:
 
 
 def _split_by(mark_of: Callable[[Port], str | None], ports: Sequence[Port]) -> None:
-    """Lengthen the labels under which ports show different marks. A port that shows none follows its like."""
+    """Split each subnet whose ports show different marks. A port that shows none goes with similar ports."""
     marks = {port: mark_of(port) for port in ports}
     in_fabric = defaultdict(list)
     in_slot = defaultdict(list)
@@ -76,7 +79,10 @@ def _split_by(mark_of: Callable[[Port], str | None], ports: Sequence[Port]) -> N
 
 
 def _further_planes(ports: Sequence[Port], main: str | None) -> set[str | None]:
-    """A storage fabric has fewer of a host's ports than the rails have, or was given a prefix of its own."""
+    """Return the subnets that are further planes of the main one, and not a storage fabric.
+
+    A storage fabric has fewer of a host's ports than the rails have, or was given a prefix of its own.
+    """
     prefix = next(port.facts.subnet_prefix for port in ports if port.fabric == main)
     counts = Counter(port.fabric for port in ports if port.facts.subnet_prefix == prefix)
     return {fabric for fabric, count in counts.items() if count >= counts[main]}

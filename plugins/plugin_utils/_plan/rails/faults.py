@@ -24,7 +24,7 @@ OR_EXCLUDE = "To run without it, put it in fabric_plan_exclude_rdma_ports on eve
 
 def rail_faults(choice: RailChoice, cluster: Cluster, cabling: Cabling) -> Iterator[Finding]:
     troubles = {port: trouble for port in choice.all_rails if (trouble := choice.trouble_of(port))}
-    # Nobody is led to exclude the last working rail, or a rail of a running cluster.
+    # Never advise excluding the last working rail, or a rail of a running cluster.
     may_exclude = not cluster.partners and _a_rail_works_everywhere(choice, troubles)
     way_round = f" {OR_EXCLUDE}" if may_exclude else ""
     rail_users = sum(1 for rails in choice.rails.values() if rails)
@@ -58,7 +58,7 @@ def rail_count_findings(choice: RailChoice) -> Iterator[Finding]:
 
 
 def _a_rail_works_everywhere(choice: RailChoice, troubles: Mapping[Port, str]) -> bool:
-    """Whether every host would keep a rail if all the failing names were excluded."""
+    """Return whether every host would keep a rail if all the failing names were excluded."""
     failing = {port.name for port in troubles}
     for own in choice.hosts.values():
         failing.update(own.vanished)
@@ -122,7 +122,7 @@ def _evidence_against(port: Port) -> Evidence:
     if port.silence == "broken":
         # Every probe is a miss, and the peers' ports, which pass the same probe, are its control.
         return FIGURE.repeated(misses=port.sound_partners, partners=port.sound_partners, controls=[1.0])
-    # A firewall or our own want of rights would look the same.
+    # A firewall or our own lack of rights would look the same.
     cannot_listen = port.ip is not None and port.cannot_be_probed
     if port.silence or port.facts.open_error or port.has_rival or cannot_listen:
         return UNPROVEN

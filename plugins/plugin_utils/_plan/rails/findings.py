@@ -46,7 +46,10 @@ def _path_finding(paths: Sequence[tuple[Port, Port]], *, status: Status, remedy:
 
 
 def slow_rails(choice: RailChoice, cabling: Cabling) -> Iterator[Finding]:
-    """Like hardware that does better shows what a port should do, however few hosts have it."""
+    """Yield a finding for each rail that is slower than it should be.
+
+    The fastest port of the same model shows what a port should do, however few hosts have that rate.
+    """
     rails = [port for port in choice.working_rails if port.kind.rate_gbit_s]
     rails = [port for port in rails if port.traits.states_true_rate(port.facts)]
     fastest: dict[tuple[str, str | None], Port] = {}
@@ -80,7 +83,7 @@ def odd_mtus(choice: RailChoice, cluster: Cluster) -> Iterator[Finding]:
 
 
 def extra_rails(choice: RailChoice, cluster: Cluster) -> Iterator[Finding]:
-    """A storage port can pass for a rail where it has their rate and their place, and no other subnet shows."""
+    """Warn of more rails than GPUs. A storage port with the rails' rate, place and subnet can pass for a rail."""
     suspects: dict[str, list[Port]] = {}
     for host in cluster.judged(choice.hosts):
         own = choice.hosts[host]
@@ -104,7 +107,7 @@ def extra_rails(choice: RailChoice, cluster: Cluster) -> Iterator[Finding]:
 
 
 def _crowded(rails: Sequence[Port]) -> list[str]:
-    """The rails that share their nearest GPUs with more others than the rest do."""
+    """Return the largest groups of rails that share the same nearest GPUs."""
     by_gpus = defaultdict(list)
     for port in rails:
         by_gpus[port.nearest_gpus].append(port.name)

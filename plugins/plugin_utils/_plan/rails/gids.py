@@ -26,7 +26,7 @@ ROCE_V1 = "IB/RoCE v1"
 
 @dataclass(frozen=True)
 class GidChoice:
-    # What every port of the host is held to. None where NCCL chooses for each.
+    # The index that every port of the host must use. It is None where NCCL chooses for each port.
     index: int | None = None
     fault: Finding | None = None
 
@@ -70,7 +70,7 @@ def choose_gid(own: HostRails) -> GidChoice:
 
 
 def routable_gids(port: Port) -> list[Gid]:
-    """The RoCE v2 GIDs in the family and the range that NCCL will look for."""
+    """Return the port's RoCE v2 GIDs in the address family and the range that NCCL will look for."""
     if port.ip is None:
         return []
     options = port.node.options
@@ -92,7 +92,7 @@ def _entry(port: Port, index: int) -> Gid | None:
 
 
 def _is_alike_on_all(ports: Sequence[Port], index: int) -> bool:
-    """Whether every port has an entry of one RoCE version and address family there."""
+    """Return whether every port has an entry at this index, all of one RoCE version and address family."""
     kinds = set()
     for port in ports:
         gid = _entry(port, index)
@@ -103,7 +103,7 @@ def _is_alike_on_all(ports: Sequence[Port], index: int) -> bool:
 
 
 def unusable_gids(choice: RailChoice, gids: Mapping[str, GidChoice]) -> dict[Port, str]:
-    """Each rail on which NCCL_IB_GID_INDEX points at an entry that cannot reach the peers, with the reason."""
+    """Return the rails on which NCCL_IB_GID_INDEX points at an entry that cannot reach the peers, and why."""
     rails = [port for port in choice.working_rails if port.ip]
     pins = {port: _pin(port.node, gids[port.host]) for port in rails}
     entries = {port: _entry(port, index) for port, index in pins.items() if index is not None}
@@ -132,7 +132,10 @@ def unusable_gids(choice: RailChoice, gids: Mapping[str, GidChoice]) -> dict[Por
 
 
 def gid_findings(unusable: Mapping[Port, str]) -> Iterator[Finding]:
-    """We refuse to write such an index. One that is in the file already is a warning, which verification fails."""
+    """Yield the findings on unusable GID indexes.
+
+    We refuse to write such an index. One that is already in the file is a warning, which verification makes a failure.
+    """
     by_host = defaultdict(list)
     for port in unusable:
         by_host[port.host].append(port)
@@ -150,7 +153,7 @@ def gid_findings(unusable: Mapping[Port, str]) -> Iterator[Finding]:
 
 
 def _pin(node: Node, choice: GidChoice) -> int | None:
-    """The index that a job on the provisioned node is held to."""
+    """Return the GID index that a job on the provisioned node must use, if there is one."""
     return number_in(node.settings, "NCCL_IB_GID_INDEX") if choice.index is None else choice.index
 
 

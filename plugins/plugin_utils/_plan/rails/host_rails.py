@@ -19,7 +19,7 @@ class HostRails:
     node: Node
     ports: list[Port]
     ruled_out: dict[str, str]
-    # Named by the user or configured earlier, and those of them that are not there.
+    # The ports that the user names or an earlier run configured, and those of them that are missing.
     required: list[Port] = field(default_factory=list)
     vanished: list[str] = field(default_factory=list)
     freedom: Freedom = "free"
@@ -38,7 +38,10 @@ class HostRails:
 
     @property
     def listed_ports(self) -> list[Port]:
-        """What NCCL is given. Unproven rails are left to it, unless the user names them or it has a list already."""
+        """Return the ports for NCCL_IB_HCA.
+
+        Unproven rails are left for NCCL to choose, unless the user names them or an earlier run listed them.
+        """
         if self.node.options.rdma_ports or not self.is_unproven:
             return self.rails
         saved = self.node.survey.saved_plan
@@ -72,7 +75,7 @@ def host_rails(node: Node, cluster: Cluster) -> HostRails:
 
 
 def is_named_by_the_site(port: Port) -> bool:
-    """A prefix such as mlx5, or an exclusion list, names no port."""
+    """Return whether the site's NCCL_IB_HCA names the port. A prefix such as mlx5, or an exclusion, names none."""
     entries = port.node.site_settings.get("NCCL_IB_HCA", "").removeprefix("=")
     if entries.startswith("^"):
         return False
@@ -107,7 +110,7 @@ def _require_saved(own: HostRails, saved: SavedPlan) -> None:
 
 
 def _saved_ports(own: HostRails, saved: SavedPlan) -> Iterator[tuple[str, Port | None]]:
-    """Each saved rail's name, and the port that is in its place now."""
+    """Yield each saved rail's name, with the port that is in its place now or None."""
     # A device's name can change at a reboot, and its PCI address rarely does.
     by_place = {(port.slot.place, port.slot.port): port for port in reversed(own.ports)}
     for rail in saved.rails:

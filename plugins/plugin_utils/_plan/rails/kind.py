@@ -12,7 +12,7 @@ from .ports import Kind, Port
 
 
 def is_widespread(working_hosts: int, equipped_hosts: int) -> bool:
-    """Whether ports that work on this many hosts are a rail that the rest lack, rather than a few hosts' extras."""
+    """Return whether ports that work on this many hosts are a rail that the rest lack, and not a few hosts' extras."""
     return 2 * working_hosts >= equipped_hosts or (working_hosts >= 2 and 4 * working_hosts >= equipped_hosts)
 
 
@@ -21,7 +21,11 @@ def choose_kind(
     required: Sequence[Port],
     works: Callable[[Port], bool] = lambda port: not port.trouble,
 ) -> Kind | None:
-    """`ports` covers every host that should have rails. `required` are those named or configured earlier."""
+    """Choose the kind of port that the rails are.
+
+    `ports` covers every host that should have rails. `required` are the ports that are named or were configured
+    earlier.
+    """
     useful_ports: Counter[Kind] = Counter()
     for own in filter(None, ports.values()):
         # A GPU fills one port, so more ports than GPUs add nothing.
@@ -70,7 +74,7 @@ def _outclasses(first: Kind, second: Kind) -> bool:
 
 
 def _is_converged(kind: Kind, ports: Mapping[str, list[Port]]) -> bool:
-    """Whether the port with the default route is the best link that most hosts have, and so their data link too."""
+    """Return whether the port with the default route is the best link of most hosts, and so their data link too."""
     better_off = [own for own in ports.values() if own and _has_better_link(own, kind)]
     return 2 * len(better_off) < len(ports)
 

@@ -11,7 +11,9 @@ from .ports import Port
 
 
 def number_lanes(choice: RailChoice) -> dict[Port, int]:
-    """A port keeps to its cable, or to its subnet where most hosts share one, and within that to its place."""
+    """Give each rail a lane number: by its cable, or by its subnet where most hosts share one,
+    and then by its place.
+    """
     hosts = [rails for rails in choice.rails.values() if rails]
     places: dict[Port, Hashable] = {}
     for network, members in _by_network(hosts).items():
@@ -30,7 +32,7 @@ def _network_of(port: Port) -> Hashable:
 
 
 def _by_network(hosts: Sequence[list[Port]]) -> dict[Hashable, list[list[Port]]]:
-    """Each host's ports on each network. Networks that few hosts are on, such as a rack's, count as one."""
+    """Group each host's ports by network. Networks that few hosts are on, such as a rack's, count as one."""
     holders: Counter[Hashable] = Counter()
     for rails in hosts:
         holders.update({_network_of(port) for port in rails})

@@ -1,4 +1,4 @@
-"""NCCL pairs two hosts' rails by their place beside the GPUs, and never looks at their subnets."""
+"""Check the rails' order. NCCL pairs two hosts' rails by their place beside the GPUs, and ignores their subnets."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Order = tuple[Prefix, ...]
 
 
 def misordered_rails(choice: RailChoice, cluster: Cluster) -> Iterator[Finding]:
-    """Hosts are compared where they have the same subnets: all of a cluster, or those of one rack."""
+    """Yield the hosts whose rails are in an odd order, among the hosts of a cluster or rack with the same subnets."""
     alike: dict[Order, dict[str, list[Port]]] = defaultdict(dict)
     for host, rails in choice.rails.items():
         is_subnet_aware = number_in(cluster.nodes[host].settings, "NCCL_IB_SUBNET_AWARE_ROUTING")

@@ -1,4 +1,4 @@
-"""Whether the InfiniBand partition key that NCCL takes lets each rail reach its peers."""
+"""Check that the InfiniBand partition key that NCCL takes lets each rail reach its peers."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ FULL_MEMBER, PARTITION = 0x8000, 0x7FFF
 
 
 def unusable_keys(rails: Sequence[Port]) -> dict[Port, str]:
-    """Each rail whose key cannot work, with the reason."""
+    """Return the rails whose partition key cannot work, each with the reason."""
     by_fabric = defaultdict(list)
     for port in rails:
         if port.facts.partition_keys:
@@ -29,7 +29,7 @@ def unusable_keys(rails: Sequence[Port]) -> dict[Port, str]:
 
 
 def partition_findings(unusable: Mapping[Port, str], rails: Sequence[Port]) -> Iterator[Finding]:
-    """They warn, because the list of ports is right all the same. Verification makes failures of them."""
+    """Warn of unusable keys. The list of ports is right all the same, so only verification makes these failures."""
     by_host = defaultdict(list)
     for port in unusable:
         by_host[port.host].append(port)
@@ -74,7 +74,7 @@ def _unusable_on_one_fabric(ports: Sequence[Port]) -> dict[Port, str]:
 
 
 def _usable_index(own: Sequence[Port], shared: set[int]) -> int | None:
-    """NCCL takes one index for all of a host's ports."""
+    """Return the first index whose key works on all of a host's ports, because NCCL takes one index for them all."""
     for index in range(len(own[0].facts.partition_keys)):
         keys = [_key_at(port, index) for port in own]
         if all(key & FULL_MEMBER and key & PARTITION in shared for key in keys):

@@ -24,7 +24,7 @@ WITHHELD = "we lack the right to open it"
 
 
 class Slot(NamedTuple):
-    """Equal for the ports in the same place on machines of one build, whatever they are called."""
+    """A port's place, which is equal on all machines of one build, whatever the ports are called."""
 
     # The PCI address, or the name of a device that has none.
     place: str
@@ -42,7 +42,7 @@ class Kind(NamedTuple):
 
     @property
     def placement(self) -> tuple[Transport, int]:
-        """What stays the same when a link trains slowly or goes down."""
+        """Return the parts of the kind that stay the same when a link trains slowly or goes down."""
         return self.transport, self.nearness
 
 
@@ -61,23 +61,24 @@ class Port:
     facts: RdmaPort
     kind: Kind
     ip: RailAddress | None
-    # What the node itself shows to be wrong with it.
+    # What the node itself shows to be wrong with the port.
     fault: str | None
-    # The rest comes from comparing the hosts. First, the InfiniBand subnet that it is on.
+    # The remaining fields come from comparing the hosts. This one is the InfiniBand subnet that the port is on.
     fabric: str | None = None
-    # The ports at the other end of a direct cable: none if that host is not in the run. None behind a switch.
+    # The ports at the other end of a direct cable. The list is empty if that host is not in the run, and None if the
+    # port is cabled to a switch.
     far_ends: list[Port] | None = None
-    # Set once the port is known to reach no peer.
+    # This is set once the port is known to reach no peer.
     isolation: str | None = None
     # Its probes failed, but in a subnet where ARP can send them to the wrong port.
     silenced_by_arp: bool = False
     # How its probes failed, where all did.
     silence: Silence | None = None
-    # How many of the ports that it then missed have answered other hosts.
+    # How many of the ports that it failed to reach have answered other hosts.
     sound_partners: int = 0
     # Another host holds its address too, and either may be the one that is wrong.
     has_rival: bool = False
-    # Why TCP says nothing about it. It then counts as working, and only RDMA traffic can tell.
+    # Why TCP says nothing about the port. It then counts as working, and only RDMA traffic can tell.
     doubt: str | None = None
 
     @property
@@ -98,7 +99,7 @@ class Port:
 
     @property
     def cannot_be_probed(self) -> bool:
-        """Nothing is wrong with the port itself, but the host has no address on it at which to listen."""
+        """Return whether the port itself is healthy, but the host has no address on it at which to listen."""
         is_sound = self.facts.state == "ACTIVE" and not self.facts.open_error
         listens = self.ip is not None and self.ip.address in self.node.survey.listener.rail_ports
         return is_sound and self.traits.ports_have_addresses and not listens
@@ -113,7 +114,7 @@ class Port:
 
     @cached_property
     def nearest_gpus(self) -> tuple[int, ...]:
-        """The GPUs that no other is nearer to it than, by their place in the host."""
+        """Return the GPUs that are nearest to the port, by their places in the host's list."""
         pci, gpus = self.facts.pci, self.node.survey.gpu.gpus
         steps = [DISTANCES.index(distance(gpu.pci, pci)) for gpu in gpus if pci]
         return tuple(index for index, step in enumerate(steps) if step == min(steps))
@@ -129,7 +130,7 @@ def is_listed(port: RdmaPort, names: list[str]) -> bool:
 
 
 def survey_ports(node: Node) -> tuple[list[Port], dict[str, str]]:
-    """The ports in PCI order, and the reason for each that is ruled out from the start."""
+    """Return the usable ports in PCI order, and the reason for each port that is ruled out from the start."""
     ports, ruled_out = [], {}
     for facts in node.survey.rdma.ports:
         if reason := _why_ruled_out(node, facts):
@@ -150,7 +151,7 @@ def excluded_ports(node: Node) -> list[Port]:
 
 
 def withheld_ports(node: Node) -> list[Port]:
-    """The active ports that only our want of rights rules out."""
+    """Return the active ports that are ruled out only because we may not open them."""
     ports = []
     for facts in active_ports(node):
         if _why_ruled_out(node, facts) == WITHHELD and (traits := transports.of_port(facts)):
@@ -159,7 +160,7 @@ def withheld_ports(node: Node) -> list[Port]:
 
 
 def active_ports(node: Node) -> list[RdmaPort]:
-    """Those that could carry NCCL's data, whatever the options say."""
+    """Return the ports that could carry NCCL's data, whatever the options say."""
     return [
         port
         for port in node.survey.rdma.ports

@@ -75,7 +75,7 @@ class PortReach:
                 self._isolate(port, self._near_twins(port), text)
 
     def broken_paths(self, rails: Mapping[str, list[Port]]) -> Iterator[tuple[Port, Port]]:
-        """Counterparts that both work, yet do not reach each other."""
+        """Yield the pairs of ports on one rail that both work, yet do not reach each other."""
         for port, peer_rails in self._rail_peers(rails):
             twin = self._counterpart_on(peer_rails[0].host, port)
             if twin.slot != port.slot and self._is_dead_on(twin.host, port.slot):
@@ -88,7 +88,7 @@ class PortReach:
                     yield port, twin
 
     def is_only_filtered(self, source: Port, target: Port) -> bool:
-        """Whether a path fails as it does behind a firewall: refused, in one direction, or for all who dial."""
+        """Return whether a path fails as it does behind a firewall: refused, in one direction, or for all who dial."""
         result = _result(source, target)
         if result is None or result.silence == "broken":
             return False
@@ -96,7 +96,7 @@ class PortReach:
         return result.silence == "refused" or not takes_calls or self.dial(target, source) is not False
 
     def rails_are_separate(self, rails: Mapping[str, list[Port]]) -> bool:
-        """Whether some rail reaches its own counterpart on a peer, but not the peer's next rail."""
+        """Return whether some rail reaches its own counterpart on a peer, but not the peer's next rail."""
         separate = False
         for port, peer_rails in self._rail_peers(rails, peers=1):
             twin = _counterpart(port, peer_rails)
@@ -129,7 +129,7 @@ class PortReach:
         return _counterpart(port, neighbours or self._dialable[peer])
 
     def _ports_without_counterpart(self) -> set[Port]:
-        """Ports that had nobody to reach, because their like is dead or missing on the other hosts."""
+        """Return the ports that had nobody to reach, because their counterparts on other hosts are dead or missing."""
         twins: dict[Hashable, list[Port]] = defaultdict(list)
         for port in self._everyone:
             twins[port.slot].append(port)
@@ -159,7 +159,10 @@ class PortReach:
         return any(port.fault for port in self._ports[host] if port.slot == slot)
 
     def _twins_may_be_dead(self, port: Port) -> bool:
-        """Cables can cross between two hosts, so the peer's dead port may be this one's twin in any slot."""
+        """Return whether a peer's dead port may be this one's counterpart.
+
+        Between two hosts, cables can cross slots.
+        """
         if len(self._ring) != 2 or port.ip is None:
             return False
         (peer,), subnet = self._screened[port.host], port.ip.subnet
@@ -199,7 +202,7 @@ class PortReach:
         return False in [self.dial(port, twin) for twin in self._near_twins(port) if twin.slot == port.slot]
 
     def _is_silent(self, port: Port) -> bool:
-        """True only when every probe that could clear the port has been sent and has failed."""
+        """Return whether every probe that could prove the port has been sent and has failed."""
         near = self._screened[port.host]
         first = [self.dial(port, twin) for twin in self._near_twins(port)]
         if None in first or self.has_answered(port):
@@ -211,7 +214,7 @@ class PortReach:
         return None not in [self.dial(port, target) for target in targets]
 
     def dial(self, source: Port, target: Port) -> bool | None:
-        """The probe's outcome. None when it has yet to be sent, and it is then requested."""
+        """Return whether the probe succeeded. If it has not been sent, request it and return None."""
         if not (source.ip and target.ip and source.ip.subnet.family == target.ip.subnet.family):
             return False
         if result := _result(source, target):
@@ -228,7 +231,7 @@ def _passed_probes(cluster: Cluster) -> list[ProbeResult]:
 
 
 def _is_self_assigned(ip: RailAddress) -> bool:
-    """A host falls back to such an address when DHCP does not answer."""
+    """Return whether the address is in 169.254/16, which a host falls back to when DHCP does not answer."""
     return ip.address.startswith("169.254.")
 
 

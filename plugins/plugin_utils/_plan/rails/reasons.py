@@ -1,4 +1,4 @@
-"""Say why each RDMA port won or lost, and warn of the losers that someone may miss."""
+"""Say why each RDMA port was or was not chosen, and warn of unused ports that someone may miss."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def explain_ports(own: HostRails, choice: RailChoice) -> list[dict[str, Any]]:
 
 
 def dropped_lookalikes(choice: RailChoice) -> Iterator[Port]:
-    """Ports that someone may have meant as rails. Plain storage and front-end ports get only a reason."""
+    """Yield the unused ports that may have been meant as rails. Plain storage and front-end ports are left out."""
     models = {port.model for port in choice.working_rails}
     for own in choice.hosts.values():
         yield from (
@@ -56,7 +56,7 @@ def loses_rdma(own: HostRails) -> bool:
 
 
 def unused_rdma(choice: RailChoice, hosts: list[str]) -> Iterator[Finding]:
-    """Of the hosts whose files will be written, those that have RDMA and will not use it."""
+    """Warn of the hosts whose files will be written, and that have RDMA ports but will not use them."""
     losers = [choice.hosts[host] for host in hosts if loses_rdma(choice.hosts[host])]
     if not losers:
         return
@@ -97,13 +97,16 @@ def _looks_like_a_rail(port: Port, own: HostRails, choice: RailChoice, models: s
 
 
 def _some_gpu_lacks_a_rail(own: HostRails) -> bool:
-    """As in Lenovo's SR675 V3, where half of the compute ports have root ports of their own."""
+    """Return whether the rails leave out some GPU, as in Lenovo's SR675 V3.
+
+    There, half of the compute ports have root ports of their own.
+    """
     served = {gpu for port in own.rails for gpu in port.nearest_gpus}
     return bool(served) and len(served) < len(own.node.survey.gpu.gpus)
 
 
 def _is_on_storage_fabric(port: Port, own: HostRails, choice: RailChoice) -> bool:
-    """On another subnet, with fewer ports than the rails, which already serve every GPU."""
+    """Return whether the port is on another subnet with fewer ports than the rails, which already serve every GPU."""
     if port.fault or port.fabric in choice.fabrics:
         return False
     companions = [other for other in own.ports if other.fabric == port.fabric]
@@ -111,7 +114,7 @@ def _is_on_storage_fabric(port: Port, own: HostRails, choice: RailChoice) -> boo
 
 
 def seems_meant_for_rdma(port: Port) -> bool:
-    """Many an Ethernet card can do RDMA, and was not bought for it."""
+    """Return whether the port seems meant for RDMA. Many Ethernet cards can do RDMA, and were not bought for it."""
     return not port.traits.ports_have_addresses or port.kind.nearness == UNDER_A_GPUS_SWITCH
 
 

@@ -66,7 +66,7 @@ def unproven_rails(hosts: Mapping[str, HostRails], cluster: Cluster) -> Iterator
 def _rails_of_a_silent_cluster(
     hosts: Mapping[str, HostRails], everyone: Sequence[Port], reach: PortReach
 ) -> list[Port]:
-    """The ports that would be the rails, where TCP proves none of them on any host."""
+    """Return the ports that would be the rails, where TCP proves none of them on any host."""
     untested = _untested_ports(everyone)
     if not untested:
         return []
@@ -86,8 +86,8 @@ def _rails_of_a_silent_cluster(
 
 
 def _untested_ports(everyone: Sequence[Port]) -> set[Port]:
-    """Those against which nothing speaks but a TCP probe that failed or could not be sent."""
-    # One that lacks the address which its like have is at fault.
+    """Return the ports with nothing against them but a TCP probe that failed or could not be sent."""
+    # A port that lacks an address while similar ports have one is at fault.
     probed = [port for port in everyone if port.ip and not port.cannot_be_probed]
     probed_places: set[Hashable] = {port.slot for port in probed} | {port.kind for port in probed}
     untested = set()
@@ -102,12 +102,12 @@ def _untested_ports(everyone: Sequence[Port]) -> set[Port]:
 
 
 def _is_a_spare_nic(port: Port) -> bool:
-    """Nobody keeps a card for RDMA that is far from the GPUs and slower than the link that TCP has."""
+    """Return whether the port is far from the GPUs and slower than TCP's link, and so not meant for RDMA."""
     return port.kind.nearness != UNDER_A_GPUS_SWITCH and port.kind.rate_gbit_s < fastest_link_gbit_s(port.node)
 
 
 def _is_plainly_better(silent: Kind, proven: Kind, ports: Mapping[str, list[Port]]) -> bool:
-    """Whether the ports that answer are only the storage or the front end, beside the silent rails."""
+    """Return whether the silent ports are plainly the rails, and those that answer only storage or the front end."""
 
     def serves_every_gpu(kind: Kind) -> bool:
         shares = []
@@ -123,7 +123,10 @@ def _is_plainly_better(silent: Kind, proven: Kind, ports: Mapping[str, list[Port
 
 
 def _ports_behind_a_firewall(hosts: Mapping[str, HostRails], everyone: Sequence[Port], reach: PortReach) -> list[Port]:
-    """Where other hosts prove the rails: a port whose probes are refused, and a host whose probes are all dropped."""
+    """Return the ports that seem to be behind a firewall, where other hosts prove the rails.
+
+    These are ports whose probes are refused, and the ports of a host whose probes are all dropped.
+    """
     proven_slots = {port.slot for port in everyone if reach.has_answered(port)}
     proven_kinds = {port.kind for port in everyone if reach.has_answered(port)}
     filtered = []

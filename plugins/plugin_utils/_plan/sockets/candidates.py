@@ -46,7 +46,7 @@ class Rejection:
     interface: str
     address: str | None
     reason: str
-    # False where the cause may lie with another host, or with our own rights or options.
+    # This is False where the cause may lie with another host, or with our own rights or options.
     is_its_own: bool = True
 
 
@@ -78,7 +78,7 @@ def speed_of(node: Node, name: str) -> float | None:
 
 
 def fastest_link_gbit_s(node: Node) -> float:
-    """Of the interfaces that could carry TCP. Zero when none states a speed."""
+    """Return the highest speed among the interfaces that could carry TCP, or zero if none states one."""
     in_use = [name for name, interface in node.interfaces.items() if interface.running and interface.addresses]
     return max((speed_of(node, name) or 0 for name in in_use), default=0)
 

@@ -56,7 +56,7 @@ class SocketChoice:
         return self.chosen.network.members if self.chosen else {}
 
     def link_of(self, host: str) -> Candidate | None:
-        """The host's interface on the chosen network, once it is proven."""
+        """Return the host's interface on the chosen network, or None unless it is proven."""
         return self.members[host] if host in self.joined else None
 
 
@@ -101,7 +101,7 @@ def joins_enough(proof: Proof, cluster: Cluster) -> bool:
 
 
 def ranking(proof: Proof, over_tcp: bool, cluster: Cluster) -> list[tuple[float, str]]:
-    """Lower is better. Each criterion comes with the words for a network that loses on it."""
+    """Return a network's score on each criterion, where lower is better, with the words for losing on it."""
     network = proof.network
     tunnel = (network.overlay, "tunnels and overlays rank last")
     bridge = (cluster.alone and network.software_bridge, "it is a bridge with no hardware behind it")
@@ -151,7 +151,7 @@ def _allowed_networks(
 
 
 def _holding_most(proofs: Sequence[Proof], pins: Mapping[str, Pin]) -> list[Proof]:
-    """The networks that hold the most pinned interfaces, the widest first."""
+    """Return the networks that hold the most pinned interfaces, the widest first."""
     counts = []
     for proof in proofs:
         counts.append(sum(each.host in pins and pins[each.host].allows(each) for each in proof.network.ring))
@@ -222,7 +222,7 @@ def _refuse_partial_move(named: Mapping[str, Pin], earlier: Mapping[str, Pin], c
 
 
 def _refuse_drift(chosen: Proof, earlier: Mapping[str, Pin], cluster: Cluster) -> Finding | None:
-    """For a move that a fault brings about, and that nobody asked for."""
+    """Return a refusal if a fault would move the cluster to a network that it must not move to unasked."""
     lead = f"The network configured earlier no longer joins most hosts, and the next best is {chosen.network.label}"
     if 2 * len(chosen.joined) <= len(cluster.nodes) + len(cluster.lost):
         return _refusal(

@@ -83,7 +83,7 @@ def _failing_paths(proof: Proof, hosts: set[str]) -> str:
 def _absent_hosts(
     proof: Proof | None, choice: SocketChoice, cluster: Cluster, requests: ProbeRequests
 ) -> Iterator[Finding]:
-    """Hosts that have no interface on the network at all."""
+    """Yield the findings on hosts that have no interface on the network at all."""
     # One host's interface is no network, unless it is the one that a partner shows.
     if (
         proof
@@ -164,7 +164,7 @@ def _missing_interface(host: str, proof: Proof | None, choice: SocketChoice, clu
 
 
 def _likely_interface(node: Node, proof: Proof) -> str | None:
-    """The interface that was meant to be on the network: by subnet, by an earlier run, or by name."""
+    """Return the interface that was meant to be on the network, found by subnet, by an earlier run or by name."""
     if name := node.interface_in({member.subnet for member in proof.network.ring}):
         return name
     saved = node.survey.saved_plan

@@ -22,7 +22,7 @@ Members = dict[str, Candidate]
 
 class Network:
     def __init__(self, members: Iterable[Candidate]) -> None:
-        # In address order, so that even steps round the ring are spread over the subnets.
+        # The ring is in address order, so that even steps round it are spread over the subnets.
         self.ring = sorted(members, key=lambda member: member.number)
         self.members: Members = {member.host: member for member in self.ring}
         self.family = self.ring[0].family
@@ -39,7 +39,7 @@ class Network:
 
     @cached_property
     def speed_gbit_s(self) -> float:
-        """The median, so that one badly trained link does not demote the network. Zero when unknown."""
+        """Return the median speed, so that one badly trained link does not demote the network. Zero means unknown."""
         return statistics.median_high([member.speed_gbit_s for member in self.ring if member.speed_gbit_s] or [0.0])
 
     @cached_property
@@ -94,7 +94,7 @@ def _grow(seed: Candidate, by_address: Sequence[Candidate], placed: Mapping[str,
             partners[other.host].append(other)
 
     def likeness(other: Candidate) -> tuple[bool | int, ...]:
-        """Decides between several NICs in one subnet."""
+        """Return how much a candidate is like the seed, to decide between several NICs in one subnet."""
         return (
             other.subnet == seed.subnet,
             other.speed_gbit_s == seed.speed_gbit_s,
@@ -108,7 +108,7 @@ def _grow(seed: Candidate, by_address: Sequence[Candidate], placed: Mapping[str,
 
 
 def _within_reach(seed: Candidate, by_address: Sequence[Candidate], cluster: Cluster) -> list[Candidate]:
-    """The candidates that any route through the seed covers. This keeps host-local bridges cheap."""
+    """Return the candidates that any route through the seed covers. This keeps host-local bridges cheap."""
     if seed.anchor:
         return [candidate for candidate in by_address if candidate.family == seed.family]
     indexes: set[int] = set()
@@ -131,7 +131,10 @@ def _faces(own: Candidate, other: Candidate, cluster: Cluster) -> bool:
 
 
 def _through_carriers(members: Members, cluster: Cluster) -> Iterator[Candidate]:
-    """An anchor has no link of its own, so it takes on the nature of the links that carry its traffic."""
+    """Yield the members.
+
+    An anchor has no link of its own, so it gets the properties of those that carry its traffic.
+    """
     listed = list(members.values())
     for index, member in enumerate(listed):
         if not member.anchor:

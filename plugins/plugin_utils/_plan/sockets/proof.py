@@ -87,7 +87,10 @@ def _dials(network: Network, steps: Sequence[int]) -> Iterator[tuple[Candidate, 
 
 
 def _troublemakers(failures: Sequence[Failure]) -> set[str]:
-    """Set aside the hosts in most failing pairs until none is left. Equals go together: nothing tells them apart."""
+    """Return the hosts to set aside, taking those in the most failing pairs until no such pair is left.
+
+    Hosts with equal counts go together, because nothing tells them apart.
+    """
     failing = defaultdict(set)
     for failure in failures:
         failing[failure.source].add(failure.target)

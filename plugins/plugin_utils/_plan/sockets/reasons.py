@@ -1,4 +1,4 @@
-"""Say why each interface won or lost."""
+"""Say why each interface was or was not chosen."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ WINNING_REASONS: dict[Basis, str] = {
 
 
 def describe_failures(failures: Iterable[Failure], host: str) -> str:
-    """The blocked directions, as seen from one host."""
+    """Describe the blocked directions, as seen from one host."""
     listed = list(failures)
     inbound = [failure for failure in listed if failure.target == host]
     outbound = [failure for failure in listed if failure.source == host]

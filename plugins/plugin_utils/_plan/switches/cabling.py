@@ -27,7 +27,7 @@ class CableEnd(NamedTuple):
     switch: str
     port: str | None
     source: Source
-    # It is set where the user declares another switch than the port has found.
+    # This is set where the user declares a different switch from the one that the port has found.
     mismatch: Mismatch | None = None
 
     def __str__(self) -> str:
@@ -35,7 +35,7 @@ class CableEnd(NamedTuple):
 
 
 def plain_name(text: str) -> str:
-    """Anyone on the wire can choose a switch's name, and it ends up on a terminal."""
+    """Return a switch's name as short, printable text. Anyone on the wire can choose it, and it reaches a terminal."""
     printable = "".join(character if character.isprintable() else " " for character in text[:MAX_NAME_CHARACTERS])
     return " ".join(printable.split())
 
@@ -64,14 +64,16 @@ class Cabling:
 
     @staticmethod
     def check_cable(end: CableEnd | None, *, also: str | None = None) -> str:
-        """The remedy for a port, with the place to look."""
+        """Return the remedy for a port, which names the switch port to look at."""
         far_end = str(end) if end else "its switch port"
         if also:
             return f"Check its cable, {far_end} and {also}."
         return f"Check its cable and {far_end}."
 
     def _declared(self, node: Node, names: tuple[str | None, ...], found: CableEnd | None) -> CableEnd | None:
-        """The user's name for a switch is kept, unless another switch is known to bear it."""
+        """Return a cable's end under the user's name for the switch, unless another switch is
+        known to have that name.
+        """
         declared = node.options.switches
         switch = next((declared[name] for name in (*names, EVERY_PORT) if name and name in declared), None)
         if switch is None or (found and switch in (found.switch, *found.switch.split(BOND_JOINER))):
@@ -91,7 +93,7 @@ class Cabling:
         ends = []
         for carrier in node.carriers(interface):
             switches = [each for each in heard.get(carrier.name, []) if each.identity not in self._hosts_own_macs]
-            # Several on one link are heard through a switch that passes LLDP on, and none of them is the far end.
+            # Several switches on one link are heard through one that passes LLDP on, and none of them is the far end.
             if len(switches) == 1:
                 ends.append(self._end(switches[0], "lldp"))
         if not ends:
@@ -105,7 +107,7 @@ class Cabling:
 
     @cached_property
     def _hosts_own_macs(self) -> set[str | None]:
-        """Hosts speak LLDP too: over a direct cable, and between a virtual function and its representor."""
+        """Return the hosts' own MACs, because hosts send LLDP too: over a direct cable, or from a VF's representor."""
         macs: set[str | None] = set()
         for node in self._cluster.nodes.values():
             macs.update(interface.mac for interface in node.interfaces.values())
@@ -113,7 +115,10 @@ class Cabling:
 
     @cached_property
     def _names(self) -> dict[str, str]:
-        """By identity. Switches that still have their maker's default name get their identity added."""
+        """Return each switch's name by its identity.
+
+        Switches that share a name, such as a default, get the identity added.
+        """
         given = {switch.identity: switch.name for switch in self._all_neighbours()}
         names = {identity: plain_name(name or "") or plain_name(identity) for identity, name in given.items()}
         bearers = Counter(names.values())

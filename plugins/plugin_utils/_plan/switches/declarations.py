@@ -1,4 +1,4 @@
-"""Hold the switches that the user declares against those that the ports have found. This checks a cabling plan."""
+"""Compare the switches that the user declares with those that the ports have found. This checks a cabling plan."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from ..._core.findings import Finding
 from ..._core.words import in_order
 from .cabling import CableEnd, Mismatch
 
-# Where more ports than this differ, and most of all, the user has names of their own for the switches.
+# If more ports than this differ, and they are most of all ports, the user just has other names for the switches.
 MANY_PORTS = 8
 
 
 def wrong_declarations(ends: Mapping[str, Mapping[str, CableEnd]]) -> Iterator[Finding]:
-    """`ends` has, by host and port, the far end of each cable that carries data."""
+    """Warn of ports that are not cabled as declared. `ends` has the far end of each data cable, by host and port."""
     differing: dict[subjects.Port, Mismatch] = {}
     for host, own in ends.items():
         differing |= {subjects.Port(host, port): end.mismatch for port, end in own.items() if end.mismatch}

@@ -12,7 +12,7 @@ from ..rails.ports import Port
 
 
 def switch_queries(choice: RailChoice, cluster: Cluster, probing: Collection[str]) -> dict[str, SwitchQuery]:
-    """They travel with the first probes, and so cost no task of their own."""
+    """Return the queries by host. They travel with the first probes, and so cost no task of their own."""
     if any(node.probed for node in cluster.nodes.values()):
         return {}
     rails_on_leaf: dict[str, dict[Port, str | None]] = defaultdict(dict)

@@ -42,7 +42,7 @@ class SlurmTree:
         return in_order(self._parents[end.switch]) if end else []
 
     def above(self, parents: list[str]) -> dict[str, Switch]:
-        """These switches, and all that are above them."""
+        """Return these switches, and all that are above them."""
         switches = {}
         waiting = list(parents)
         for name in waiting:
@@ -105,6 +105,6 @@ def _agreed_parents(hosts: set[str], cluster: Cluster, slurm: SlurmTree) -> list
 
 
 def _rates(uplinks: list[Uplink]) -> list[float]:
-    """All or none: a shorter list would read as lost uplinks."""
+    """Return the rates of all the uplinks or of none, because a shorter list would look like lost uplinks."""
     rates = [uplink.rate_gbit_s for uplink in uplinks if uplink.rate_gbit_s]
     return rates if len(rates) == len(uplinks) else []

@@ -51,7 +51,7 @@ class Stage:
 class Acceptance:
     stages: list[Stage]
     gaps: list[str]
-    # By host.
+    # The parts of each host.
     parts: dict[str, list[Part]]
 
 
@@ -91,7 +91,7 @@ def _duration_text(seconds: float | None) -> str:
 
 
 def _gaps(report: VerifyReport) -> list[str]:
-    """Each check that was skipped or says that it left something out, with the hosts that it concerns."""
+    """Return each check that was skipped or left something out, with the hosts that it concerns."""
     hosts: dict[str, list[str]] = defaultdict(list)
     for finding in report.findings:
         if finding.status == "skipped":
@@ -107,7 +107,7 @@ def _parts(
     host: str, entry: HostEntry, results: Mapping[Any, Sequence[Figure]], statuses: Mapping[Any, Sequence[str]]
 ) -> Iterator[Part]:
     def status_of(device: str) -> str:
-        # What is only read of a part is no test of it.
+        # A part that was only read has not been tested.
         found = [each for each in statuses.get((host, device), ()) if each != "skipped"]
         worst = min(found, key=STATUSES.index, default="pass")
         return "untested" if worst == "pass" and not results.get((host, device)) else worst

@@ -30,7 +30,7 @@ class Missed(NamedTuple):
 def missed_tests(
     report: VerifyReport, results: Mapping[str, Sequence[Figure]], troubles: Sequence[ReportedFinding]
 ) -> dict[str, list[Missed]]:
-    """By host, in the order of the layers. A layer that does not apply to a host is not missed."""
+    """Return the tests that each host missed, in the order of the layers. A layer that does not apply is not missed."""
     exempt = {(each.host, each.layer) for each in troubles if each.check == RunCheck.APPLIES}
     by_host: dict[str, dict[str, str]] = defaultdict(dict)
     for host, missed in (*_whole_layers(report, troubles), *_ports(report, results), *_in_part(report, troubles)):
@@ -40,7 +40,7 @@ def missed_tests(
 
 
 def _whole_layers(report: VerifyReport, troubles: Sequence[ReportedFinding]) -> Iterator[tuple[str, Missed]]:
-    """Those that ran on some host, and in which this one has neither a figure nor a verdict."""
+    """Yield each host with the layers that ran on other hosts, and in which it has neither a figure nor a verdict."""
     ran = [layer for layer, covered in report.coverage.layers.items() if covered.get("hosts")]
     measured = {(each.host, each.layer) for each in report.results}
     for finding in troubles:
@@ -76,7 +76,7 @@ def _in_part(report: VerifyReport, troubles: Sequence[ReportedFinding]) -> Itera
 
 
 def omissions(report: VerifyReport, missed: Mapping[str, Sequence[Missed]]) -> list[str]:
-    """Why the run does not speak for the whole cluster. Empty where it does."""
+    """Return the reasons why the run does not speak for the whole cluster, if there are any."""
     coverage, reasons = report.coverage, []
     if not coverage.layers:
         return ["Nothing was measured."]

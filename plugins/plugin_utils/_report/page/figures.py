@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 
 def figure(value: float | None, limit: float | None = None) -> str:
-    """It keeps the digits that tell a figure from a limit that it is close to."""
+    """Format a figure, with enough digits to tell it from a limit that it is close to."""
     if value is None:
         return "-"
     if limit is not None and value != limit and figure(value) == figure(limit):
@@ -15,7 +15,7 @@ def figure(value: float | None, limit: float | None = None) -> str:
 
 
 def span(values: Collection[float]) -> str:
-    """As in "360" or "180 to 360". It keeps the digits that tell a near miss from its limit."""
+    """Format a range, as in "360" or "180 to 360", with enough digits to tell a near miss from its limit."""
     if not values:
         return ""
     least, most = f"{min(values):.6g}", f"{max(values):.6g}"

@@ -33,7 +33,7 @@ SHOWN_KEYS = (
 
 
 def listed_findings(findings: Sequence[ReportedFinding]) -> list[dict[str, Any]]:
-    """Each has `parts`, the hosts and devices that it blames, and `hosts`, those that are only involved."""
+    """Return the page's entries. In each, `parts` are the blamed hosts and devices, and `hosts` are only involved."""
     groups: dict[Hashable, list[ReportedFinding]] = {}
     for place, finding in enumerate(findings):
         groups.setdefault(_likeness(finding) or place, []).append(finding)
@@ -42,7 +42,9 @@ def listed_findings(findings: Sequence[ReportedFinding]) -> list[dict[str, Any]]
 
 
 def _likeness(finding: ReportedFinding) -> Hashable | None:
-    """Hosts with the very same trouble share an entry, but each broken part gets a ticket of its own."""
+    """Return a key under which equal findings share an entry, or None for one that needs its own, as a broken part
+    does.
+    """
     is_broken_part = finding.status == "fail" and finding.fault_kind == "hardware"
     if is_broken_part or not finding.host:
         return None
@@ -63,7 +65,9 @@ def _entry(group: Sequence[ReportedFinding]) -> dict[str, Any]:
 
 
 def _link_id(entry: Listed) -> str:
-    """It names the place and the check, so a link leads to the same fault in a later report."""
+    """Return an entry's id, made of the place and the check, so that a link leads to the same
+    fault in a later report.
+    """
     if len(entry["parts"]) == 1:
         place = entry["parts"][0]
     else:
@@ -72,20 +76,20 @@ def _link_id(entry: Listed) -> str:
 
 
 def layers_of_checks(findings: Sequence[ReportedFinding]) -> dict[str, str]:
-    """The layer that must have passed before a link may call its fault mended."""
+    """Return for each check the layer that must have passed before the page may call a linked fault fixed."""
     layers = {check.value: layer for topic, layer in USUAL_LAYERS.items() for check in topic}
     layers[FabricCheck.GPUDIRECT_BANDWIDTH.value] = "gpudirect"
     return layers | {each.check: each.layer for each in findings if each.status == "pass"}
 
 
 def _severity(entry: Listed) -> tuple[float, ...]:
-    """Broken hardware before settings, and those before what was not tested. Then more hosts, then the wider miss."""
+    """Return a sort key: hardware faults, then settings, then the untested. More hosts and a wider miss come first."""
     reach = len({host for host, _ in entry["parts"]}) or len(entry["hosts"])
     return STATUSES.index(entry["status"]), FAULT_KINDS.index(entry["fault_kind"]), -reach, -_shortfall(entry)
 
 
 def _shortfall(entry: Listed) -> float:
-    """From 0 at the limit to 1 for a part that gives no figure at all."""
+    """Return how far the figure misses its limit, from 0 at the limit to 1 for a part that gives no figure."""
     if not entry["measured"] or not entry["limit"]:
         return 1.0
     smaller, larger = sorted([abs(entry["measured"]), abs(entry["limit"])])

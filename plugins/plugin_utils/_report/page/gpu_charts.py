@@ -12,11 +12,11 @@ from ..._core.reported_finding import ReportedFinding
 from ..._verify.ledger import Figure
 from .charts import BOTTOM, LEFT, RIGHT, TOP, round_step
 
-# By the test in a report's results. A GPU that fails the first is not soaked.
+# The words for each test in a report's results. A GPU that fails the first is not soaked.
 WHEN = {"gpu_speed": "under load", "gpu_burn": "through the soak"}
 # A point's columns.
 SECONDS, SPEED, TEMPERATURE = range(3)
-# Beyond these the rest are drawn as one band.
+# Any GPUs beyond this many are drawn as one band.
 MOST_LINES = 64
 BAND_STEPS = 60
 # GPUs at the front and the back of one server differ by less.
@@ -28,7 +28,7 @@ class _Curve:
     name: str
     points: list[tuple[float, float]]
     is_outlier: bool
-    # Those with the least are drawn.
+    # The curves with the lowest rank are drawn.
     rank: float
 
 
@@ -107,7 +107,7 @@ def _chart(title: str, curves: Sequence[_Curve]) -> dict[str, Any] | None:
 
 
 def _outline(curves: Sequence[_Curve], end: float) -> list[tuple[float, float]]:
-    """Along the highest values, and back along the lowest."""
+    """Return the outline of a band, along the highest values and back along the lowest."""
     values = defaultdict(list)
     for curve in curves:
         for seconds, value in curve.points:

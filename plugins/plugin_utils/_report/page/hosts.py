@@ -24,7 +24,7 @@ COLUMNS = {
 
 
 def data_ports(entry: HostEntry) -> Mapping[str, PortEntry]:
-    """The rails, or else the socket interface, which then carries the data."""
+    """Return the ports that carry the data: the rails, or else the socket interface."""
     if entry.ports or not entry.interface:
         return entry.ports
     socket = PortEntry(
@@ -38,17 +38,17 @@ def data_ports(entry: HostEntry) -> Mapping[str, PortEntry]:
 
 
 def leaf_of(entry: HostEntry, port: str) -> str | None:
-    """Its switch, or else the leaf that latency has shown."""
+    """Return the port's switch, or else the leaf that was inferred from latency."""
     return data_ports(entry)[port].switch or entry.inferred_switches.get(port)
 
 
 def slurm_name(name: str, entry: HostEntry) -> str:
-    """Slurm knows a node by its short host name, whatever the inventory calls it."""
+    """Return the short host name, by which Slurm knows a node whatever the inventory calls it."""
     return (entry.hostname or "").partition(".")[0] or name
 
 
 def host_row(name: str, entry: HostEntry, *, missed: Sequence[tuple[str, str]]) -> dict[str, Any]:
-    """`missed` has each layer of which it missed some test, with the words for that."""
+    """Return a host's row. `missed` has each layer in which it missed some test, with the words for that."""
     ports = []
     for port, facts in data_ports(entry).items():
         # The script takes the switch for the leaf, where there is one.
@@ -69,7 +69,7 @@ def host_row(name: str, entry: HostEntry, *, missed: Sequence[tuple[str, str]]) 
 
 
 def _choices(entry: HostEntry) -> list[tuple[str, str]]:
-    """Why each interface was or was not taken, and why a port is no rail."""
+    """Return why each interface was or was not chosen, and why each unused port is not a rail."""
     interfaces = [(each["interface"], each["reason"]) for each in entry.candidates]
     ports = [(each["port"], each["reason"]) for each in entry.rdma_candidates if not each["chosen"]]
     return interfaces[:MOST_CANDIDATES] + ports[:MOST_CANDIDATES]

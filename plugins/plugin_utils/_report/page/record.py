@@ -22,12 +22,12 @@ from .hosts import data_ports
 class CheckRow:
     layer: str
     check: str
-    # Where one check covers several.
+    # This is set where one check covers several collectives.
     collective: str | None
     unit: str | None
     statuses: dict[str, int] = field(default_factory=lambda: dict.fromkeys(STATUSES, 0))
     measured: list[float] = field(default_factory=list)
-    # By how they came about.
+    # The limits, by how they were derived.
     limits: dict[str | None, set[float]] = field(default_factory=lambda: defaultdict(set))
     # What a check without a limit found, in the words of a finding that passed.
     example: str | None = None
@@ -65,7 +65,9 @@ def check_rows(findings: Sequence[ReportedFinding], results: Sequence[Figure]) -
 
 
 def _collectives(results: Sequence[Figure]) -> dict[tuple[Any, ...], str | None]:
-    """A finding names no collective, so it is known by its figure and limit, or by its limit alone."""
+    """Return a table that finds a finding's collective, which it does not name, by its figure and
+    limit or its limit.
+    """
     found: dict[tuple[Any, ...], str | None] = {}
     for result in results:
         if result.layer == "nccl" and (collective := result.context.get("collective")):
@@ -75,13 +77,13 @@ def _collectives(results: Sequence[Figure]) -> dict[tuple[Any, ...], str | None]
 
 
 def watched_ports(hosts: Mapping[str, HostEntry]) -> tuple[int, int]:
-    """How many ports' counters were read, and how many ports there are."""
+    """Return how many ports' counters were read, and how many ports there are."""
     watched = sum(len(entry.counter_changes.keys() & data_ports(entry).keys()) for entry in hosts.values())
     return watched, sum(len(data_ports(entry)) for entry in hosts.values())
 
 
 def cluster_title(report: VerifyReport) -> str:
-    """Hosts without a cluster's name go by their own."""
+    """Return the clusters' names for the title. Hosts without a cluster's name are listed by their own."""
     names = [name for name in report.clusters or () if name]
     if unnamed := [host for host, entry in report.hosts.items() if not entry.cluster]:
         compact = host_range(unnamed)

@@ -26,7 +26,7 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_na
 
 
 def embedded(data: Mapping[str, Any]) -> Markup:
-    """Without a "<", no text in it can end its script element."""
+    """Return the data as JSON with every "<" escaped, so that no text in it can end its script element."""
     try:
         text = _encode(data)
     except ValueError:
@@ -43,7 +43,7 @@ def _unbroken(text: str) -> Markup:
 
 @functools.cache
 def template(name: str, scripts: tuple[str, ...]) -> jinja2.Template:
-    """The scripts are joined in their order into the page's one."""
+    """Return a page's template. The scripts are joined in their order into the page's one script."""
     script = "'use strict';\n" + "\n".join((TEMPLATES / f"{each}.js").read_text("utf-8") for each in scripts)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True
