@@ -11,12 +11,15 @@ from .._system.sysfs import SYS
 ACS_CAPABILITY = 0x000D
 CONTROL_WORD = 6
 FIRST_EXTENDED_CAPABILITY = 0x100
-# Without CAP_SYS_ADMIN the file ends here.
+# Without CAP_SYS_ADMIN, the config file ends at this offset.
 PRIVILEGED_OFFSET = 0x40
 
 
 def read_control(bridge: str, sys: Path = SYS) -> int | None:
-    """None for a bridge without ACS. OSError when the register cannot be read, which does not mean that it is off."""
+    """Return a bridge's ACS control word, or None if it has no ACS.
+
+    Raise OSError when the register cannot be read, which does not mean that ACS is off.
+    """
     with _config(bridge, sys).open("rb", buffering=0) as config:
         offset = _control_offset(config.fileno())
         return None if offset is None else _read(config.fileno(), offset, 2)

@@ -24,7 +24,7 @@ def read_chassis(devices: Iterable[PciDevice], sys: Path = SYS, proc: Path = PRO
     memory = re.search(r"^MemTotal:\s*(\d+) kB", read_text(proc / "meminfo") or "", re.MULTILINE)
     return Chassis(
         model=_dmi(sys, "product_name"),
-        # The one on the label, which the maker's support asks for.
+        # This is the serial number on the label, which the maker's support asks for.
         serial=_dmi(sys, "product_serial") or _dmi(sys, "chassis_serial"),
         bios_version=_dmi(sys, "bios_version"),
         memory_bytes=int(memory[1]) * 1024 if memory else None,
@@ -37,7 +37,7 @@ def read_chassis(devices: Iterable[PciDevice], sys: Path = SYS, proc: Path = PRO
 
 
 def read_disks(folders: Sequence[str]) -> list[Disk]:
-    """Each file system counts once. One that is read-only is full by design."""
+    """Return the folders' file systems, each once. Read-only ones are left out, because they are full by design."""
     disks: dict[int, Disk] = {}
     for folder in folders:
         with contextlib.suppress(OSError):
@@ -80,6 +80,9 @@ def _pcie_errors(devices: Iterable[PciDevice], sys: Path) -> dict[str, PcieError
 
 
 def _counts(text: str) -> dict[str, int]:
-    """The total counts where it is all that there is, because one report may name several errors."""
+    """Return the AER counts that are not zero.
+
+    The total is kept only if it is alone, as one report may name several.
+    """
     counts = {name: int(count) for name, count in re.findall(r"^(.+?) +([1-9]\d*)$", text, re.MULTILINE)}
     return {name: count for name, count in counts.items() if not name.startswith("TOTAL_")} or counts

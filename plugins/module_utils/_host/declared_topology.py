@@ -10,19 +10,19 @@ from .._model.pci import sysfs_address
 from .._system.sysfs import read_bytes
 
 SETTING = re.compile(r"^NCCL_TOPO_FILE=([^\r\n]+)", re.MULTILINE)
-# NCCL reads this one when no other is named.
+# NCCL reads this file when no other is named.
 DEFAULT_FILE = "/var/run/nvidia-topologyd/virtualTopology.xml"
 BRIDGE_CLASS = "0x0604"
 
 
 def read_declared_switches(nccl_conf: str, root: Path = Path("/")) -> dict[str, str]:
-    """The topmost switch above each device in NCCL's topology file, by the device's address."""
+    """Return the topmost switch above each device in NCCL's topology file, by the device's address."""
     named = SETTING.search(nccl_conf)
     path = root / (named[1] if named else DEFAULT_FILE).lstrip("/")
     try:
         system = ElementTree.fromstring(read_bytes(path))
     except ElementTree.ParseError:
-        # There is mostly no file. With one that is broken NCCL fails too, and says why.
+        # Most hosts have no such file. With a broken one NCCL fails too, and says why.
         return {}
     switches = {}
     for top in system.findall("cpu/pci"):

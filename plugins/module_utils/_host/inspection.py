@@ -73,7 +73,7 @@ def inspect(
 
 
 def _without_what_takes_root(seen: Inspection) -> Inspection:
-    """What we were refused is listed as unread, and is no error of the node."""
+    """List what we were not allowed to read as unread, so that it does not count as an error of the node."""
     refused = {
         Unread.KERNEL_LOG: seen.driver.log_error,
         Unread.ACS: seen.pcie.pcie.unreadable_bridges,

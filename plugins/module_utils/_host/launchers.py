@@ -57,7 +57,10 @@ def _read_mpi(mpirun: Tool, as_user: Sequence[str]) -> MpiFacts:
 
 
 def _refuses_a_list_to_use(mpirun: Sequence[str], environment: Mapping[str, str]) -> bool:
-    """ompi_info does not show the settings of version 5's launcher."""
+    """Return whether mpirun refuses a list of interfaces to use, by trying one.
+
+    ompi_info does not show the settings of version 5's launcher.
+    """
     trial = [
         *mpirun,
         "--allow-run-as-root",

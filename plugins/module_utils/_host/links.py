@@ -18,14 +18,14 @@ from .._system.process import find_tool, run
 from .._system.sysfs import SYS, children, read_integer, read_text
 from .qos import read_qos
 
-# These cannot reach the port's registers. In a guest only the ID tells that a function is virtual.
+# These virtual functions cannot reach the port's registers. In a guest only the ID tells that a function is virtual.
 VIRTUAL_FUNCTIONS = ("0x1012", "0x1014", "0x1016", "0x1018", "0x101a", "0x101c", "0x101e")
 SIGNAL_TOOLS = ("mlxlink", "mstlink")
 SIGNAL_SECONDS = 30
 
 
 def read_links(rails: Mapping[str, PciDevice], sys: Path = SYS) -> dict[str, Link]:
-    """mlxlink is slow, so the adapters are read at once. The ports of one adapter take turns."""
+    """Read each rail's link. mlxlink is slow, so the adapters are read in parallel, and one adapter's ports in turn."""
     adapters = defaultdict(list)
     for name, function in rails.items():
         adapters[function.address.rpartition(".")[0]].append(name)

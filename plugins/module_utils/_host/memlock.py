@@ -42,7 +42,7 @@ def soft_limit(limits: str) -> str | None:
 
 
 def rival_login_limits(security: Path = SECURITY) -> list[str]:
-    """Lines that beat ours: pam_limits prefers a named user or group to `*`, and otherwise the last line."""
+    """Return the lines that override ours. pam_limits prefers a named user or group to `*`, and then the last line."""
     rivals = []
     for path in [security / "limits.conf", *sorted((security / "limits.d").glob("*.conf"))]:
         later = path.parent != security and path.name > LOGIN_LIMITS.name

@@ -15,7 +15,7 @@ HOST_BRIDGE = re.compile(r"pci[0-9a-f]{4,}:[0-9a-f]{2}")
 
 
 def read_pci_device(link: Path) -> PciDevice | None:
-    """The PCI function behind a sysfs `device` link, or None for a software or USB device."""
+    """Return the PCI function behind a sysfs `device` link, or None for a software or USB device."""
     directory = link.resolve()
     if directory.name.startswith("virtio"):
         directory = directory.parent
@@ -42,7 +42,7 @@ def read_pci_device(link: Path) -> PciDevice | None:
 
 
 def find_pci_devices(wanted: Callable[[str, str, str], bool], sys: Path = SYS) -> list[PciDevice]:
-    """The devices whose vendor, device and class IDs pass the test, by address."""
+    """Return the devices whose vendor, device and class IDs pass the test, sorted by address."""
     devices = []
     for link in children(sys / "bus/pci/devices"):
         ids = [read_text(link / name) or "" for name in ("vendor", "device", "class")]
@@ -52,10 +52,13 @@ def find_pci_devices(wanted: Callable[[str, str, str], bool], sys: Path = SYS) -
 
 
 def is_off_the_bus(address: str, sys: Path = SYS) -> bool:
-    """The kernel still lists such a device, but every read of it gives all ones."""
+    """Return whether a device has fallen off the bus.
+
+    The kernel still lists it, but every read of it gives all ones.
+    """
     try:
         with (sys / "bus/pci/devices" / address / "config").open("rb", buffering=0) as config:
-            # Up to the class code, because a virtual function's first four bytes are always ones.
+            # Read up to the class code, because a virtual function's first four bytes are always ones.
             return config.read(12) == b"\xff" * 12
     except OSError:
         return False

@@ -12,7 +12,7 @@ from .._system.sysfs import SYS, children, read_text
 from .acs import read_control
 
 CPU_MAKERS = {"GenuineIntel": "intel", "AuthenticAMD": "amd", "HygonGenuine": "amd"}
-# By vendor, family and model. A guest that sees no bridge has no other way to learn it.
+# A CPU's PCIe speed, by vendor, family and model. A guest that sees no bridge has no other way to learn it.
 CPU_PCIE_GT_S = {
     # Haswell, Broadwell, and Skylake to Cooper Lake; then Ice Lake.
     **dict.fromkeys(("GenuineIntel 6 63", "GenuineIntel 6 79", "GenuineIntel 6 85"), 8.0),
@@ -22,7 +22,7 @@ CPU_PCIE_GT_S = {
     **dict.fromkeys(("AuthenticAMD 23 49", "AuthenticAMD 25 1"), 16.0),
 }
 PASSTHROUGH_DRIVERS = re.compile(r"vfio|pci[-_]stub|pciback")
-# An Arm guest has no CPU flag to show it.
+# An Arm guest has no CPU flag to show that it is virtual.
 VIRTUAL_MACHINES = re.compile(r"QEMU|KVM|VMware|Virtual Machine|Google Compute Engine|OpenStack")
 
 

@@ -65,12 +65,15 @@ def nccl_would_differ(route: PeerRoute, network: NetworkFacts) -> str | None:
 
 
 def _is_own_name(peer: str) -> bool:
-    """Whether a peer that resolves to loopback stands for this node, and does not ask for loopback itself."""
+    """Return whether a peer that resolves to loopback stands for this node, and does not ask for loopback itself."""
     return not re.fullmatch(r"[\d.]+|.*:.*|(ip6-)?(localhost|loopback)\d?(\..*)?", peer.strip().lower())
 
 
 def _by_main_interface(route: PeerRoute, network: NetworkFacts) -> PeerRoute:
-    """Debian gives a node's own name only 127.0.1.1. The default route, or the only network, then decides."""
+    """Return the route by the default route's interface or the only network, for a name that is only 127.0.1.1.
+
+    Debian gives a node's own name that address.
+    """
     addresses = {}
     for interface in network.interfaces:
         for address in selectable_addresses(interface):

@@ -8,7 +8,7 @@ import sys
 from .._system.process import run
 
 SECONDS = 20
-# It runs in a process of its own, because it opens every adapter. Only recent releases of rdma-core have the call.
+# This runs in a process of its own, because it opens every adapter. Only recent releases of rdma-core have the call.
 PROGRAM = """
 import ctypes, itertools, sys
 
@@ -32,7 +32,7 @@ UNITS_IN_A_GBIT = 10
 
 
 def read_port_speeds(ports: list[str]) -> dict[str, float]:
-    """In Gb/s, for those of the ports that the library answers for."""
+    """Return the speeds in Gb/s of those ports that the library answers for."""
     if not ports:
         return {}
     answer = run([sys.executable, "-I", "-S", "-c", PROGRAM, *ports], SECONDS)

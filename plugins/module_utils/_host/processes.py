@@ -10,5 +10,5 @@ PROC = Path("/proc")
 
 
 def running_programs(proc: Path = PROC) -> dict[str, str]:
-    """The id of one process of each name."""
+    """Return the id of one process for each program's name."""
     return {read_text(each / "comm") or "": each.name for each in children(proc) if each.name.isdigit()}

@@ -114,7 +114,10 @@ def _port(device: _Device, port: Path) -> RdmaPort:
 
 
 def _rate_gbit_s(device: _Device, port: Path, link_layer: str | None) -> float | None:
-    """mlx5 works out a RoCE port's rate itself. For others, kernels before 6.6 call anything over 40 Gb/s 100."""
+    """Return a port's rate, taking a RoCE port's from its netdev unless the adapter is Mellanox's.
+
+    mlx5 works out the rate itself. For other drivers, kernels before 6.6 report anything over 40 Gb/s as 100.
+    """
     if link_layer == "Ethernet" and device.pci and device.pci.vendor_id != MELLANOX:
         for interface in _own_interfaces(device.directory, int(port.name)):
             if speed_mbit_s := read_number(interface / "speed"):
@@ -123,18 +126,18 @@ def _rate_gbit_s(device: _Device, port: Path, link_layer: str | None) -> float |
 
 
 def _own_interfaces(device: Path, port: int) -> list[Path]:
-    """One PCI function can have a netdev for each port."""
+    """Return the netdevs of one port, since a PCI function can have a netdev for each of its ports."""
     interfaces = children(device / "device/net")
     return [each for each in interfaces if (read_integer(each / "dev_port") or 0) == port - 1]
 
 
 def _lid(path: Path) -> int | None:
-    """Zero stands for none, as on every Ethernet port."""
+    """Read a LID. Zero gives None, as on every Ethernet port."""
     return int(read_text(path) or "0", 16) or None
 
 
 def _partition_keys(port: Path) -> list[int]:
-    """A table that cannot be read whole gives none."""
+    """Read a port's partition keys up to the last one in use, or none if the table cannot be read whole."""
     try:
         keys = [int(read_text(entry) or "", 16) for entry in children(port / "pkeys")]
     except ValueError:

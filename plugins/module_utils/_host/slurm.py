@@ -19,7 +19,7 @@ def find_scontrol() -> str | None:
 
 
 def node_name(scontrol: str, seconds: float = ANSWER_SECONDS) -> str:
-    """Slurm's commands take only the NodeName, which need not be the host's own name."""
+    """Return this node's NodeName. Slurm's commands take only that, and it need not be the host's own name."""
     hostname = socket.gethostname()
     short_name = hostname.partition(".")[0]
     for name in dict.fromkeys((short_name, hostname)):
@@ -38,7 +38,7 @@ def read_slurm_node(scontrol: str) -> SlurmNode | None:
 
 
 def propagates_memlock(config: str) -> bool | None:
-    """Whether a job gets the limit of the shell that submitted it. None where `scontrol show config` does not say."""
+    """Return whether a job gets the limit of the shell that submitted it, or None if the configuration does not say."""
     settings = dict(re.findall(r"(?m)^(PropagateResourceLimits\w*)\s*=\s*(\S+)", config))
     listed = {name: set(value.upper().replace("RLIMIT_", "").split(",")) for name, value in settings.items()}
     if not listed:
@@ -55,7 +55,7 @@ def read_memlock_propagation() -> bool | None:
 
 
 def parse_slurm_node(node: str, partitions: str) -> SlurmNode | None:
-    """From `scontrol show node` and `scontrol show partition --oneliner`."""
+    """Read a node from the output of `scontrol show node` and `scontrol show partition --oneliner`."""
     # The reason is free text, and comes after the real fields.
     fields = dict(reversed(re.findall(r"(?<!\S)(\w+)=(\S*)", node)))
     if "State" not in fields:

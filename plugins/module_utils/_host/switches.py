@@ -17,11 +17,11 @@ from .._system.process import run
 from .infiniband_queries import ManagementPort, NoAnswerError
 from .slurm import find_scontrol, node_name
 
-# Every node pays this at most, so it is short.
+# Every node may wait this long, so it is short.
 OWN_PORTS_SECONDS = 2
-# After so many, and no answer, the fabric is taken to drop the queries.
+# After this many ports without any answer, the fabric is taken to drop the queries.
 ENOUGH_SILENT_PORTS = 3
-# Only the few nodes that ask for the whole cluster pay these.
+# Only the few nodes that ask for the whole cluster may wait this long.
 LEAVES_SECONDS = 15
 SLURM_SECONDS = 5
 
@@ -54,7 +54,7 @@ def read_cabling(rdma: RdmaFacts) -> CablingFacts:
 
 
 def answer_switch_query(query: Mapping[str, Any]) -> dict[str, Any]:
-    """From a `SwitchQuery` to a `SwitchAnswer`, both as plain data."""
+    """Take a `SwitchQuery` and return a `SwitchAnswer`, both as plain data."""
     answer = SwitchAnswer(slurm=_slurm_switches() if query["slurm"] else [])
     deadline = time.monotonic() + LEAVES_SECONDS
     for entry in query["leaves"]:
@@ -68,7 +68,7 @@ def answer_switch_query(query: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _lldp_neighbours() -> dict[str, list[Neighbour]]:
-    """What a running lldpd has heard. Nothing is sent."""
+    """Return the neighbours that a running lldpd has heard. Nothing is sent."""
     listed = run(["lldpctl", "-f", "json0"], OWN_PORTS_SECONDS)
     try:
         return parse_lldp(listed.stdout)

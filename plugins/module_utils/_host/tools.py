@@ -14,12 +14,12 @@ from .._system.process import Finished, find_tool
 from .containers.container import QUESTION_SECONDS, START_SECONDS, Container
 from .slurm import SLURM_FOLDERS
 
-# Where images of clouds and vendors put them.
+# Cloud and vendor images put the tools in these places.
 USUAL_PLACES = (
     *("/usr/local/bin", "/usr/bin", "/usr/local/sbin", "/usr/sbin", "/opt/perftest/bin"),
     *(folder for vendor in VENDORS for folder in vendor.tests_folders),
     *("/usr/local/cuda-*/efa/test-cuda-*", "/opt/nvidia/nvbandwidth"),
-    # Azure links nccl-tests against the rebuilt one.
+    # Azure links nccl-tests against the rebuilt Open MPI.
     *("/opt/hpcx/hpcx-rebuild/bin", "/opt/hpcx-*/hpcx-rebuild/bin"),
     *("/opt/hpcx/ompi/bin", "/opt/hpcx-*/ompi/bin", "/opt/amazon/openmpi/bin", "/usr/local/mpi/bin"),
     *("/usr/mpi/gcc/openmpi-*/bin", "/usr/lib64/openmpi/bin"),
@@ -39,7 +39,7 @@ done
 FOUND = re.compile(r"^found (\S+) (.*?)\r?$", re.MULTILINE)
 VERSION = re.compile(r"(?:Version:|iperf|\((?:Open MPI|OpenRTE)\)) (\d[\w.]*)")
 LAUNCHERS = ("mpirun", "srun")
-# These say something about the node, so its own copy will do when the image has none.
+# These tools measure the node, so its own copy will do when the image has none.
 NODE_TOOLS = ("ib_write_bw", "ib_write_lat", "ib_send_bw", "ib_send_lat", "iperf3", "nvbandwidth", "dcgmi")
 WITH_A_VERSION = ("ib_write_bw", "iperf3", "mpirun")
 # Where there is dnf, yum is another name for it.

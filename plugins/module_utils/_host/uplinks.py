@@ -13,7 +13,10 @@ EMULATED_DEVICES = (("0x8086", "0x3420"), ("0x104c", "0x8232"), ("0x104c", "0x82
 
 
 def read_max_path_gbit_s(device: Path) -> float | None:
-    """What the narrowest link on the way can carry at its best. `device` is its directory under /sys/devices."""
+    """Return the best rate of the narrowest link between a device and the CPU.
+
+    `device` is its folder in /sys/devices.
+    """
     functions = [each for each in (device, *device.parents) if (each / "vendor").exists()]
     # A switch's own upstream and downstream ports have no link between them.
     links = [_max_gbit_s(functions[index : index + 2]) for index in range(0, len(functions), 2)]

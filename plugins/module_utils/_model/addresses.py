@@ -20,7 +20,9 @@ def reaches_beyond_link(address: Address) -> bool:
 
 
 def nccl_address(interface: Interface, family: str) -> Address | None:
-    """The one address that `=NAME` gives: the first of the family. One labelled `NAME:1` does not match."""
+    """Return the one address that NCCL takes for `=NAME`: the first of the family that has no
+    label such as `NAME:1`.
+    """
     return next((each for each in interface.addresses if each.family == family and each.label == interface.name), None)
 
 
@@ -32,7 +34,7 @@ def selectable_addresses(interface: Interface) -> list[Address]:
 
 
 def shadowed_addresses(network: NetworkFacts) -> list[tuple[Interface, Address]]:
-    """Addresses that peers may reach but that no NCCL setting selects."""
+    """Return the addresses that peers may reach, but that no NCCL setting selects."""
     return [
         (interface, address)
         for interface in network.interfaces
@@ -43,7 +45,7 @@ def shadowed_addresses(network: NetworkFacts) -> list[tuple[Interface, Address]]
 
 
 def rail_address(port: RdmaPort, network: NetworkFacts) -> tuple[Interface, Address] | None:
-    """Where a RoCE port has its IP address, which may be on a VLAN or a bond. NCCL prefers IPv4."""
+    """Return a RoCE port's IP address with its interface, which may be a VLAN or a bond. NCCL prefers IPv4."""
     if port.link_layer != "Ethernet":
         return None
     by_name = {interface.name: interface for interface in network.interfaces}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from .state import STATE_FORMAT
 
-# On x86 the kernel drops what is beyond this.
+# On x86 the kernel drops whatever is beyond this length.
 MAX_COMMAND_LINE = 2047
 
 

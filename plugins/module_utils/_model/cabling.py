@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 class Neighbour:
     """The far end of a cable."""
 
-    # A chassis ID or a GUID. Names can repeat, and this does not.
+    # The switch's chassis ID or GUID. Names can repeat, and this does not.
     identity: str
     name: str | None = None
     port: str | None = None
@@ -17,10 +17,10 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class CablingFacts:
-    # As Slurm calls the node.
+    # The node's name in Slurm.
     short_name: str | None = None
     has_slurm: bool = False
-    # By interface.
+    # The neighbours that LLDP has heard, by interface.
     lldp: dict[str, list[Neighbour]] = field(default_factory=dict)
     # By InfiniBand port: its switch, and the GUID of its subnet manager.
     infiniband: dict[str, Neighbour] = field(default_factory=dict)
@@ -29,7 +29,7 @@ class CablingFacts:
 
 @dataclass(frozen=True)
 class LeafQuery:
-    """Asks for the uplinks of the InfiniBand switch that this port of the node is cabled to."""
+    """A query for the uplinks of the InfiniBand switch that this port of the node is cabled to."""
 
     device: str
     port: int
@@ -54,7 +54,7 @@ class Uplink:
 @dataclass(frozen=True)
 class SlurmSwitch:
     name: str
-    # Zero for a leaf.
+    # The level is zero for a leaf.
     level: int
     # A leaf's nodes, or the switches under any other.
     children: list[str]
@@ -62,7 +62,7 @@ class SlurmSwitch:
 
 @dataclass(frozen=True)
 class SwitchAnswer:
-    # By the leaf's identity. A leaf that did not answer in full is left out.
+    # Each leaf's uplinks, by its identity. A leaf that did not answer in full is left out.
     uplinks: dict[str, list[Uplink]] = field(default_factory=dict)
     slurm: list[SlurmSwitch] = field(default_factory=list)
 
@@ -82,7 +82,7 @@ class Hop:
 class PortLoad:
     """What the counters of a switch's port show."""
 
-    # In its busier direction, just now.
+    # The traffic just now, in the port's busier direction.
     gbit_s: float
     # The error counters that are not zero.
     errors: dict[str, int] = field(default_factory=dict)

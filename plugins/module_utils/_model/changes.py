@@ -16,7 +16,7 @@ class WantedFile:
 
 @dataclass
 class FileChanges:
-    """In check mode, what would have happened."""
+    """What happened to a role's files or, in check mode, what would have."""
 
     # Files of ours that are gone, and files that hold the site's text again.
     removed: list[str] = field(default_factory=list)

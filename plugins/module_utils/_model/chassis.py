@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class MemoryErrors:
-    """Since boot, as the kernel's EDAC counts them."""
+    """The host memory's errors since boot, as the kernel's EDAC counts them."""
 
     corrected: int
     uncorrected: int
-    # The labels of the modules that have any.
+    # The labels of the modules that have errors.
     modules: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class PcieErrors:
-    """Since boot, as the kernel's AER counts them: each count that is not zero, by the kernel's name for it."""
+    """A device's PCIe errors since boot, by the names that the kernel's AER gives them. Counts of zero are left out."""
 
     correctable: dict[str, int]
     nonfatal: dict[str, int]
@@ -33,10 +33,10 @@ class Disk:
 
 @dataclass(frozen=True)
 class Chassis:
-    """Each field is None or empty where the host does not show it, as in most guests."""
+    """The server's facts. Each field is None or empty where the host does not show it, as in most guests."""
 
     model: str | None = None
-    # Only root may read it.
+    # Only root may read the serial number.
     serial: str | None = None
     bios_version: str | None = None
     memory_bytes: int | None = None

@@ -46,7 +46,7 @@ class CommandLines:
     spells_out_variables: bool = False
 
     def user(self, command: Command) -> str | None:
-        """Who runs it through a login's PAM. None for root and for nobody."""
+        """Return the user who runs the command through a login's PAM, or None for root and for nobody."""
         user = self.setup.user if KNOWN_JOBS[command.tool].runs_as == "job_user" else self.tools[command.tool].user
         return None if user == "root" else user
 
@@ -61,7 +61,7 @@ class CommandLines:
         return packed(self._users_variables(job))
 
     def to_show(self, command: Command) -> list[str]:
-        """A plain line is shown without its deadline."""
+        """Return the command line to show to the user. A plain one is shown without its deadline."""
         job, tool = KNOWN_JOBS[command.tool], self.tools[command.tool]
         if job.is_launcher or self._preparations(command):
             return replace(self, spells_out_variables=True).to_run(command)
@@ -111,7 +111,7 @@ class CommandLines:
         return {name: value for name, _, value in assignments if name in users}
 
     def _preparations(self, command: Command) -> list[str]:
-        """Shell commands for what must be read on the node where the job runs."""
+        """Return shell commands for whatever must be read on the node where the job runs."""
         if KNOWN_JOBS[command.tool].uses_nccl and self.tools[command.tool].prefix:
             # A container does not see the node's files.
             return [READ_SETTINGS.format(files=f"{self.vendor.settings_file} {CONTAINER_SETTINGS}")]
@@ -139,7 +139,9 @@ class CommandLines:
         return [*words, *options, *self.setup.arguments.get(command.tool, []), *self._start(rank, as_rank=True)]
 
     def _mpirun_options(self) -> list[str]:
-        """How it starts its daemons. With --prefix they get its folders, and OPAL_PREFIX where that is set."""
+        """Return the options for how mpirun starts its daemons. --prefix gives them its folders,
+        and any OPAL_PREFIX.
+        """
         ssh = " ".join(self.setup.arguments["ssh"])
         options = ["--prefix", self.mpi.home] if self.mpi.home else []
         if self.mpi.major_version < 5:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-# Its name among a host's tools.
+# The BLAS library's name among a host's tools.
 BLAS = "libblas"
 
 PrecisionName = Literal["bf16", "fp16", "tf32", "fp32", "fp64", "int8"]
@@ -16,13 +16,13 @@ Data = Literal["known", "random"]
 @dataclass(frozen=True)
 class BlasFacts:
     library: str | None = None
-    # Why there is none that may be loaded.
+    # Why no library may be loaded.
     error: str | None = None
 
 
 @dataclass(frozen=True)
 class Sensors:
-    """Each reading is None where the GPU does not give it."""
+    """A GPU's sensors. Each reading is None where the GPU does not give it."""
 
     celsius: float | None = None
     watts: float | None = None
@@ -33,7 +33,7 @@ class Sensors:
 
 @dataclass(frozen=True)
 class SpeedSample:
-    # Since the load began.
+    # The time since the load began.
     seconds: float
     tflop_s: float
     sensors: Sensors = field(default_factory=Sensors)
@@ -57,7 +57,7 @@ class MemoryTest:
     size_bytes: int
     total_bytes: int
     wrong_words: int = 0
-    # The first of them, in words.
+    # The first wrong word, described for the report.
     example: str | None = None
 
 
@@ -72,7 +72,7 @@ class Computed:
     """What one GPU has done so far. A part that it has not reached keeps its default."""
 
     library_version: str
-    # The matrices' rows and columns.
+    # The number of rows and of columns in each matrix.
     side: int
     power_limit_watts: float | None = None
     speed_precision: PrecisionName | None = None

@@ -36,7 +36,7 @@ class GpuFacts:
         return vendor_of([gpu.pci for gpu in self.gpus])
 
     def index_of(self, gpu: Gpu) -> int:
-        """The number by which a tool is told to use it."""
+        """Return the number by which a tool is told to use this GPU."""
         return self.gpus.index(gpu) if gpu.index is None else gpu.index
 
 
@@ -57,7 +57,7 @@ class GpuStatus:
     uuid: str | None = None
     serial: str | None = None
     vbios: str | None = None
-    # Split into partitions, which NVIDIA calls MIG.
+    # Whether the GPU is split into partitions, which NVIDIA calls MIG.
     mig: bool = False
     memory_mib: int | None = None
     free_memory_mib: int | None = None
@@ -65,10 +65,11 @@ class GpuStatus:
     fabric_status: str | None = None
     # What the fabric reports as unhealthy, in the driver's words.
     fabric_faults: list[str] = field(default_factory=list)
-    # GPUs with both alike are joined by NVLink, across nodes. None where the fabric ends at the node.
+    # GPUs that agree in both fields are joined by NVLink, across nodes. They are None where the fabric ends at the
+    # node.
     cluster_uuid: str | None = None
     clique_id: str | None = None
-    # The maximum allows for the slot.
+    # The maximum generation allows for the slot.
     pcie_generation: int | None = None
     pcie_max_generation: int | None = None
     pcie_width: int | None = None
@@ -79,9 +80,9 @@ class GpuStatus:
     fault: str | None = None
     # What the driver says must be done before the GPU is used again. "None" is an answer; None is no answer.
     recovery_action: str | None = None
-    # Since the last reset. None where the GPU has ECC, but its driver shows no counter.
+    # The count is since the last reset. It is None where the GPU has ECC, but its driver shows no counter.
     uncorrectable_errors: int | None = 0
-    # Of memory rows or pages that have gone bad.
+    # These are about the remapping of memory rows or pages that have gone bad.
     remap_pending: bool = False
     remap_failed: bool = False
     sram_worn_out: bool = False
@@ -105,7 +106,7 @@ class LoggedError:
     name: str
     meaning: str
     urgency: Urgency
-    # Its time stamp tells one occurrence from the next.
+    # The line's time stamp tells one occurrence from the next.
     line: str = ""
     part: Part = "GPU"
     # A later line shows that the device was started afresh.

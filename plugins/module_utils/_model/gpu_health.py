@@ -12,7 +12,7 @@ Kind = Literal["lost", "no_answer", "reset", "xid", "memory", "slowdown"]
 
 NO_RECOVERY = "None"
 HARDWARE_SLOWDOWNS = {"hw_thermal_slowdown": "it is too hot", "hw_power_brake_slowdown": "its power supply brakes it"}
-# The driver also sets this one for a moment while it changes clocks.
+# The driver also sets this reason for a moment while it changes clocks.
 UNEXPLAINED_SLOWDOWN = "hw_slowdown"
 # The driver lowers the clocks for heat before the hardware has to. Jobs run, but slower.
 THERMAL_SLOWDOWN = "sw_thermal_slowdown"
@@ -26,10 +26,10 @@ REPLACE = "Replace the GPU."
 class GpuFault:
     kind: Kind
     address: str
-    # Completes "This GPU ..." or "This NVSwitch ...".
+    # The text completes the sentence "This GPU ..." or "This NVSwitch ...".
     text: str
     remedy: str
-    # False for what is worth a look, but does not stop a job.
+    # This is False for what is worth a look, but does not stop a job.
     condemns: bool = True
     part: Part = "GPU"
 
@@ -37,9 +37,9 @@ class GpuFault:
 @dataclass(frozen=True)
 class Throttling:
     address: str
-    # In the driver's words.
+    # The reason is in the driver's words.
     reason: str
-    # When it was first seen. The node's clock may be wrong.
+    # How long ago it was first seen. This is no time of day, because the node's clock may be wrong.
     seconds_ago: float
 
 
@@ -56,7 +56,10 @@ def gpu_faults(status: DriverStatus) -> list[GpuFault]:
 
 
 def new_gpu_faults(before: DriverStatus, after: DriverStatus) -> list[GpuFault]:
-    """No GPU is reset while we test it, so an error that was logged meanwhile counts whatever the driver says."""
+    """Return the faults that appeared between two readings.
+
+    No GPU is reset while we test it, so an error that was logged meanwhile counts whatever the driver says.
+    """
     known = set(gpu_faults(replace(before, logged_errors=[])))
     faults = [fault for fault in gpu_faults(replace(after, logged_errors=[])) if fault not in known]
     for error in after.logged_errors:

@@ -27,9 +27,9 @@ class Interconnect:
 
 @dataclass(frozen=True)
 class LinkCounters:
-    # By the node's monotonic clock.
+    # The time of the reading, by the node's monotonic clock.
     read_at_seconds: float = 0
-    # By GPU, then by name. Any rise of the first kind is a fault; the second is one only when it is fast.
+    # The counters by GPU, then by name. Any rise of a critical one is a fault, and of the others only a fast rise.
     critical: dict[str, dict[str, int]] = field(default_factory=dict)
     correctable: dict[str, dict[str, int]] = field(default_factory=dict)
     error: str | None = None

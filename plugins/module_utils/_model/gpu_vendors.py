@@ -18,7 +18,7 @@ class PerftestFlags:
     dmabuf: str
 
     def arguments(self, *, index: int, address: str, dmabuf: bool, offered: Collection[str]) -> list[str] | None:
-        """None when a build that offers these flags cannot do it."""
+        """Return the flags that make perftest use this GPU, or None if a build with the `offered` flags cannot."""
         if self.by_address in offered:
             gpu = f"{self.by_address}={address}"
         elif self.by_index in offered:
@@ -34,7 +34,7 @@ class PerftestFlags:
 class GpuVendor:
     name: str
     pci_vendor_id: str
-    # The words for its compute stack and for the links between its GPUs.
+    # The names of the vendor's compute stack and of the links between its GPUs.
     runtime: str
     link_name: str
     # The share of those links' nominal rate that a healthy copy or all-reduce beats.
@@ -54,7 +54,7 @@ class GpuVendor:
     # The collective benchmarks. Their binaries are named COLLECTIVE_perf for every vendor.
     tests: str
     tests_folders: tuple[str, ...]
-    # The field's tool for copies, where we can read its output.
+    # The standard tool for measuring copies, where we can read its output.
     copy_tool: str | None
     perftest: PerftestFlags
     # The kernel module that must be loaded beside the driver for GPUDirect RDMA, where there is one.
@@ -130,7 +130,7 @@ VENDORS = (NVIDIA, AMD)
 
 
 def vendor_of(gpus: Iterable[PciDevice]) -> GpuVendor:
-    """A host without GPUs counts as NVIDIA's, so that it still gets /etc/nccl.conf."""
+    """Return the GPUs' vendor. A host without GPUs counts as NVIDIA's, so that it still gets /etc/nccl.conf."""
     return _first_of(frozenset([gpu.vendor_id for gpu in gpus]))
 
 

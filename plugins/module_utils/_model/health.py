@@ -1,4 +1,4 @@
-"""What the check between jobs holds a node to, beside the saved plan."""
+"""What the check between jobs expects of a node, besides the saved plan."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Standard:
     rates_gbit_s: dict[str, float] = field(default_factory=dict)
     # By RDMA port, and by a GPU's address.
     pcie_widths: dict[str, int] = field(default_factory=dict)
-    # By RDMA port. An idle GPU lowers its own.
+    # The speeds are only by RDMA port, because an idle GPU lowers its own.
     pcie_speeds_gt_s: dict[str, float] = field(default_factory=dict)
     # The bridges between GPUs and their peers on which ACS redirects nothing.
     direct_bridges: list[str] = field(default_factory=list)
@@ -29,7 +29,7 @@ class Standard:
     format: int = STATE_FORMAT
 
     def raised_to(self, now: Standard) -> Standard:
-        """A run on a node with a fault must not make that fault the standard."""
+        """Return the better of both standards in each respect, so that a run on a faulty node does not lower it."""
         return Standard(
             gpus=now.gpus if len(now.gpus) >= len(self.gpus) else self.gpus,
             rates_gbit_s=_best(self.rates_gbit_s, now.rates_gbit_s),

@@ -27,7 +27,7 @@ class Unread(str, Enum):
 @dataclass(frozen=True)
 class JobLimits:
     user: str
-    # In bytes, or "unlimited".
+    # The limit is in bytes, or "unlimited".
     memlock: str | None = None
     free_shm_bytes: int | None = None
     error: str | None = None
@@ -55,14 +55,14 @@ class Inspection:
     # The switch above each PCI address, where a cloud declares it to NCCL.
     declared_switches: dict[str, str] = field(default_factory=dict)
     cpu_count: int = 1
-    # By PCI address, as a list such as 0-23,48-71.
+    # The CPUs near each PCI address, as a list such as 0-23,48-71.
     near_cpus: dict[str, str] = field(default_factory=dict)
     # These tell the machine from another of its name. Only root may read the first.
     system_uuid: str | None = None
     booted: str | None = None
-    # By rail.
+    # Each rail's link.
     links: dict[str, Link] = field(default_factory=dict)
     # By rail, in Gb/s, where libibverbs gives the sum of its planes or members.
     port_speeds: dict[str, float] = field(default_factory=dict)
-    # Values of `Unread`.
+    # What could not be read, as values of `Unread`.
     unread: list[str] = field(default_factory=list)

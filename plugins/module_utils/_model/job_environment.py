@@ -18,7 +18,7 @@ UNPACK = (
     'eval "$gpufabric_exports"; exec "$@" </dev/null'
 )
 UNPACKING_WORDS = ("/bin/sh", "-c", UNPACK, "sh")
-# It ends a shell command.
+# This goes at the end of a shell command.
 ON_STANDARD_INPUT = f" <<END\n${CARRIER}\nEND"
 ENGINES = ("docker", "podman", "nerdctl")
 
@@ -32,7 +32,7 @@ def packed(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def passing_carrier(words: Sequence[str]) -> list[str]:
-    """Have a user's own `docker run` or `docker exec` pass it on, since neither does so unasked."""
+    """Make a user's own `docker run` or `docker exec` pass the carrier variable on, since neither does so unasked."""
     has_engine = False
     for place, word in enumerate(words):
         if has_engine and word in ("run", "exec"):

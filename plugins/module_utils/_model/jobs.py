@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-# Stands in the arguments for the TCP port that the server got.
+# In a command's arguments, this stands for the TCP port that the server got.
 PORT = "{port}"
-# Stands in a follower's arguments for NCCL's unique id, which its leader prints as `gpufabric-id HEX`.
+# In a follower's arguments, this stands for NCCL's unique id, which its leader prints as `gpufabric-id HEX`.
 UNIQUE_ID = "{id}"
-# With the run's id, where the user's archive of tools is unpacked.
-# Hardened images mount the first and the last of these noexec.
+# The user's archive of tools is unpacked in one of these, under the run's id. Hardened images mount the first and the
+# last noexec.
 SCRATCH_PLACES = ("/var/tmp", "/var/lib", "/opt", "/tmp")
 SCRATCH_PREFIX = "gpufabric-tools-"
 # How long a tool gets to end once it is told to.
@@ -19,7 +19,7 @@ GRACE_SECONDS = 3
 # How long an agent waits for another run to let go of its node.
 LOCK_WAIT_SECONDS = 40
 CONNECT_SECONDS = 15
-# Beyond a tool's own deadline: to end it, to read its output and to send the answer.
+# The time beyond a tool's own deadline to end it, to read its output and to send the answer.
 ANSWER_SECONDS = 2 * GRACE_SECONDS + 20
 # Between two calls the controller only judges and plans.
 JUDGING_SECONDS = 120
@@ -36,7 +36,7 @@ class Endpoint(NamedTuple):
     key: str
 
 
-# A large run makes these two by the hundred thousand, and frozen ones take three times as long.
+# These two are not frozen: a large run makes them by the hundred thousand, and frozen ones take three times as long.
 @dataclass
 class Command:
     host: str
@@ -47,16 +47,16 @@ class Command:
     parser: str | None = None
     cpus: str | None = None
     environment: dict[str, str] = field(default_factory=dict)
-    # One of very many alike. What it prints is kept only if it fails.
+    # Whether the command is one of very many alike. What it prints is then kept only if it fails.
     is_brief: bool = False
 
 
 @dataclass
 class Job:
     client: Command
-    # Started first, and listening before any client of the turn starts.
+    # The server is started first, and listens before any client of the turn starts.
     server: Command | None = None
-    # Started when the client has printed NCCL's unique id. If one of them all fails, the rest are stopped.
+    # These start when the client has printed NCCL's unique id. If any command of the job fails, the rest are stopped.
     followers: list[Command] = field(default_factory=list)
 
     @property
@@ -67,7 +67,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Output:
-    # None when the tool did not end by itself.
+    # The exit status, or None when the tool did not end by itself.
     code: int | None = None
     # What the parser made of it, or why it could not.
     parsed: Any = None
@@ -83,7 +83,7 @@ class Output:
 
 @dataclass(frozen=True)
 class JobResult:
-    # None for a command that was never started.
+    # The output is None for a command that was never started.
     client: Output | None = None
     server: Output | None = None
     port: int | None = None
@@ -92,7 +92,7 @@ class JobResult:
 
 @dataclass(frozen=True)
 class Answer:
-    """From an agent to the conductor. A server or a leader that has started has no output yet."""
+    """An agent's answer to the conductor. A server or a leader that has just started has no output yet."""
 
     output: Output = field(default_factory=Output)
     port: int | None = None
@@ -100,7 +100,7 @@ class Answer:
 
 
 def cpu_set(cpus: str) -> set[int]:
-    """From a list such as 0-23,48."""
+    """Return the CPU numbers in a list such as 0-23,48."""
     numbers: set[int] = set()
     for span in cpus.split(","):
         if span.strip():
@@ -122,7 +122,7 @@ class Turn:
 
 
 def longest_seconds(jobs: Sequence[Job]) -> float:
-    """That a turn can take."""
+    """Return the longest that a turn with these jobs can take."""
     serving = max((job.server.seconds for job in jobs if job.server), default=0)
     # A leader has half its time to start.
     leading = max((job.client.seconds / 2 for job in jobs if job.followers), default=0)

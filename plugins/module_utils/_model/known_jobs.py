@@ -17,7 +17,7 @@ WORD = r"[\w:][\w.,:%@+-]*"
 NETWORKS = r"\w[\w.,:@/-]*"
 GPU_ORDER = "|".join(name for vendor in VENDORS for name in vendor.order_environment)
 FOR_COLLECTIVES = "|".join(name for vendor in VENDORS for name in vendor.collective_environment)
-# NCCL writes or loads what these endings name.
+# A setting with one of these endings is refused, because NCCL writes or loads what it names.
 NCCL_SETTING = r"[NR]CCL_\w+(?<!FILE)(?<!PATH)(?<!DIR)"
 RENDEZVOUS = "(?:PET_)?(?:MASTER_ADDR|MASTER_PORT|NODE_RANK|NNODES|NPROC_PER_NODE)|GLOO_SOCKET_IFNAME|GPUFABRIC_HOSTS"
 # On stdout the ranks' log lines would cut through the table.
@@ -37,7 +37,7 @@ class KnownJob:
     variables: Sequence[str] = ()
     # It is given the user's job environment and, in a container, the node's NCCL settings.
     uses_nccl: bool = False
-    # Set over all other variables.
+    # These variables override all others.
     environment: Mapping[str, str] = field(default_factory=dict)
     uses_gpus: bool = False
     uses_rdma: bool = False
@@ -82,7 +82,7 @@ KNOWN_JOBS: dict[str, KnownJob] = {
         ),
     ),
     "nvbandwidth": KnownJob(runs_as="nobody", arguments=("--json|-t", WORD), variables=(GPU_ORDER,), uses_gpus=True),
-    # Its service does the work.
+    # DCGM's service does the work, so its client needs no rights.
     "dcgmi": KnownJob(runs_as="nobody", arguments=(r"^diag -r [1-4] -j(?= $)",)),
     "all_reduce_perf": NCCL_TESTS,
     "all_gather_perf": NCCL_TESTS,
@@ -138,7 +138,7 @@ PLAIN_QUESTION = KnownJob(runs_as="root")
 
 
 def split_launch(command: Command) -> tuple[list[str], Command]:
-    """A launcher's own arguments, and what it starts."""
+    """Split a launcher's command into its own arguments and the command that it starts."""
     for index, word in enumerate(command.arguments):
         if word in KNOWN_JOBS and KNOWN_JOBS[word].uses_mpi:
             return command.arguments[:index], replace(command, tool=word, arguments=command.arguments[index + 1 :])

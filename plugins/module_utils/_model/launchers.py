@@ -19,20 +19,20 @@ class MpiFacts:
 
 @dataclass(frozen=True)
 class SlurmNode:
-    # Such as IDLE+DRAIN.
+    # The node's state, such as IDLE+DRAIN.
     state: str
     reason: str | None = None
-    # Those that jobs can have.
+    # The number of CPUs that jobs can have.
     cpus: int = 1
     gpus: int = 0
     partitions: list[str] = field(default_factory=list)
     default_partition: str | None = None
-    # Its NodeName.
+    # The node's NodeName.
     name: str | None = None
 
 
 @dataclass(frozen=True)
 class Launchers:
     mpi: MpiFacts = field(default_factory=MpiFacts)
-    # None where Slurm does not answer for the node.
+    # This is None where Slurm does not answer for the node.
     slurm: SlurmNode | None = None

@@ -17,7 +17,7 @@ ProcessState = Literal["running", "stopped", "blocked"]
 @dataclass(frozen=True)
 class RankProcess:
     pid: int
-    # As the process itself knows it, which differs in a container. NCCL's RAS gives this one.
+    # The id that the process itself sees, which differs in a container. NCCL's RAS gives this one.
     own_pid: int
     state: ProcessState
     # The number that its launcher gave it.
@@ -25,7 +25,7 @@ class RankProcess:
     # NCCL's variables as they take effect: from its environment, or else from the files that it sees.
     # None where the process is another user's.
     settings: dict[str, str] | None = None
-    # Those of its network namespace.
+    # The addresses of its network namespace.
     addresses: list[str] = field(default_factory=list)
     # A digest of the variables by which its scheduler and its launcher name the job.
     job_mark: str | None = None
@@ -36,7 +36,7 @@ class RankProcess:
 
 @dataclass(frozen=True)
 class GpuActivity:
-    """What the driver does not tell is None."""
+    """What a GPU is doing. A field is None where the driver does not tell."""
 
     address: str
     index: int
@@ -58,10 +58,10 @@ class Activity:
 
 @dataclass(frozen=True)
 class PortLook:
-    # An RDMA port's, or an interface's.
+    # The name of an RDMA port or of an interface.
     name: str
     counters: Counters
-    # By the node's monotonic clock.
+    # The time of the reading, by the node's monotonic clock.
     read_at_seconds: float
     sent_bytes: int | None = None
     received_bytes: int | None = None
@@ -74,9 +74,9 @@ class Surroundings:
 
     # NCCL's variables in the host's own file, which provisioning writes.
     planned: dict[str, str] = field(default_factory=dict)
-    # By port.
+    # The switch that each port is cabled to.
     switches: dict[str, Neighbour] = field(default_factory=dict)
-    # By a GPU's address.
+    # The nearest ports of each GPU, by its address.
     nearest_ports: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -89,11 +89,11 @@ class Look:
     ports: list[PortLook]
     driver: DriverStatus
     activity: Activity
-    # By the node's monotonic clock, when the GPUs were read.
+    # When the GPUs were read, by the node's monotonic clock.
     read_at_seconds: float
-    # Stands for the last line of the kernel's log. None where that cannot be read.
+    # This marks the last line of the kernel's log. It is None where the log cannot be read.
     kernel_mark: str | None = None
-    # Only the first look has this, and only the second the rest.
+    # Only the first look has this field, and only the second has those below it.
     surroundings: Surroundings = field(default_factory=Surroundings)
     new_kernel_lines: list[str] = field(default_factory=list)
     dumps: list[Dump] = field(default_factory=list)

@@ -27,7 +27,7 @@ class PciDevice:
 
 
 def pcie_gbit_s(speed_gt_s: float | None, width: int | None) -> float | None:
-    """After line coding: 8b/10b up to generation 2, 128b/130b up to 5, then flits."""
+    """Return a link's rate after line coding: 8b/10b up to generation 2, 128b/130b up to 5, then flits."""
     if not speed_gt_s or not width:
         return None
     if speed_gt_s <= 5:
@@ -38,13 +38,13 @@ def pcie_gbit_s(speed_gt_s: float | None, width: int | None) -> float | None:
 
 
 def sysfs_address(bus_id: str) -> str:
-    """NVIDIA's tools write the domain with eight digits, and in capitals."""
+    """Return a bus id as sysfs spells it. NVIDIA's tools write the domain with eight digits, and in capitals."""
     domain, _, rest = bus_id.lower().partition(":")
     return f"{domain.lstrip('0').zfill(4)}:{rest}"
 
 
 def _shared_depth(first: PciDevice, second: PciDevice) -> int:
-    """How many steps from the host bridge the two paths have in common."""
+    """Return how many steps from the host bridge the two paths have in common."""
     depth = 0
     for one, other in zip(first.path, second.path):
         if one != other:

@@ -45,12 +45,15 @@ class PcieSurvey:
     ports: dict[str, PciDevice]
     pcie: PcieFacts
     boot: BootFacts = field(default_factory=BootFacts)
-    # None on a node that was never provisioned.
+    # This is None on a node that was never provisioned.
     saved_rails: list[str] | None = None
 
 
 def crossed_bridges(gpus: Sequence[PciDevice], rails: Sequence[PciDevice]) -> frozenset[str]:
-    """Traffic turns at the lowest switch that two devices share, so the bridges above it do not matter."""
+    """Return the bridges that traffic between these GPUs and rails crosses.
+
+    Traffic turns at the lowest switch that two devices share, so the bridges above it do not matter.
+    """
     return _crossed(tuple(tuple(gpu.path) for gpu in gpus), tuple(tuple(rail.path) for rail in rails))
 
 

@@ -13,7 +13,7 @@ FIRST_DMABUF_KERNEL = (5, 12)
 class PeermemFacts:
     kernel: str
     driver_version: str | None = None
-    # False for a GPU whose maker offers no GPUDirect RDMA at all.
+    # This is False for a GPU whose maker offers no GPUDirect RDMA at all.
     supported: bool = True
     open_driver: bool = False
     # The GPU driver itself offers its memory to the RDMA stack, so there is no module to load.
@@ -47,7 +47,7 @@ class Service:
     name: str
     installed: bool = False
     needs_reload: bool = False
-    # In bytes or "unlimited": what its next start gets, and what its process has now, if it runs.
+    # The memlock limit that its next start gets, and the one that it has now if it runs, in bytes or "unlimited".
     configured_limit: str | None = None
     running_limit: str | None = None
 
@@ -68,12 +68,12 @@ class Setup:
     # EFA's driver has its own way to GPU memory.
     only_efa: bool = False
     facts: PeermemFacts | None = None
-    # In check mode: would be.
+    # In check mode, these say what would have happened.
     newly_loaded: bool = False
     new_login_limits: bool = False
     failure: LoadFailure | None = None
     transaction: Transaction = field(default_factory=Transaction)
     services: list[Service] = field(default_factory=list)
     rival_limits: list[str] = field(default_factory=list)
-    # Set when systemd was not told of our files, because a job is running.
+    # Why the node is busy, where a running job kept us from telling systemd of our files.
     busy: str | None = None

@@ -8,7 +8,8 @@ from typing import Literal
 
 from .compute import BlasFacts, Computed
 
-# Its names among a host's tools. Each is there only if it can be used: the probe with the GPU driver, and the library.
+# The names of the probe and of the library among a host's tools. Each is listed only if it can be used, which for the
+# probe takes the GPU driver.
 PROBE = "probe"
 LIBRARY = "libnccl"
 # The lines of the probe's standard output start with one of these.
@@ -16,13 +17,13 @@ ID_MARK = "gpufabric-id"
 REPORT_MARK = "gpufabric-probe"
 
 LibrarySource = Literal["variable", "environment", "image", "system"]
-# A rank waits for its peers in `join` and `enqueue`. In the others only its own host can keep it silent.
+# A rank waits for its peers in `join` and `enqueue`. In the other stages only its own host can keep it silent.
 Stage = Literal["load", "open", "join", "prepare", "enqueue", "wait", "check", "copy", "multiply", "memory", "done"]
 FailureKind = Literal["no_driver", "no_library", "old_library", "driver", "library", "blas", "wrong_values", "died"]
 
 
 def environment_root(text: str) -> str:
-    """People also name a Python environment by its `bin`, `bin/python` or `bin/activate`."""
+    """Return a Python environment's folder, which people also name by its `bin`, `bin/python` or `bin/activate`."""
     return re.sub(r"(/+bin(/+(python[\d.]*|activate[.\w]*))?)?/*$", "", text.strip(), count=1)
 
 
@@ -45,7 +46,7 @@ class ProbeFacts:
     version: str | None = None
     # Why the library cannot be used. None when it can, and when there is none.
     library_error: str | None = None
-    # The job's user is root, and another user can write to this.
+    # A path that another user can write to, where the job's user is root.
     unsafe_path: str | None = None
     others: list[OtherLibrary] = field(default_factory=list)
     blas: BlasFacts = field(default_factory=BlasFacts)
@@ -62,14 +63,14 @@ class Failure:
 @dataclass(frozen=True)
 class Timing:
     size_bytes: int
-    # Of one operation.
+    # The time of one operation.
     seconds: float
 
 
 @dataclass(frozen=True)
 class CopyRate:
     gpu: str
-    # None for host memory.
+    # The peer is None for a copy with host memory.
     peer: str | None
     # The slower of reading and writing. None without peer access.
     gbyte_s: float | None
@@ -82,7 +83,7 @@ class Worker:
     rank: int
     pid: int
     stage: Stage = "load"
-    # By PCI address. A copy between GPUs has both.
+    # The GPUs by PCI address. A copy between GPUs has both.
     gpu: str | None = None
     peer: str | None = None
     # The driver's number for the GPU.
@@ -100,7 +101,7 @@ class Worker:
 class ProbeReport:
     workers: list[Worker]
     cpus: str
-    # In KiB, or "unlimited".
+    # The limit is in KiB, or "unlimited".
     memlock: str
-    # Its own deadline ended it, and not a failure or a signal.
+    # Whether the probe's own deadline ended it, and not a failure or a signal.
     timed_out: bool

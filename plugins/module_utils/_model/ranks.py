@@ -15,9 +15,9 @@ class RasRank:
     node: str
     pid: int
     state: RankState
-    # Within its communicator. None for a process that the report lists by itself.
+    # The rank within its communicator. It is None for a process that the report lists by itself.
     rank: int | None = None
-    # As nvidia-smi numbers it.
+    # The GPU's index, as nvidia-smi numbers it.
     gpu: int | None = None
     # How many of each collective it has launched.
     launched: dict[str, int] = field(default_factory=dict)
@@ -26,9 +26,9 @@ class RasRank:
 @dataclass(frozen=True)
 class Communicator:
     name: str
-    # None where a report in text does not tell.
+    # The size is None where a report in text does not tell.
     size: int | None
-    # A report in text lists only those that differ from most.
+    # A report in text lists only the ranks that differ from most.
     ranks: list[RasRank]
     # The highest count of each collective.
     furthest: dict[str, int] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class Communicator:
 @dataclass(frozen=True)
 class RasReport:
     communicators: list[Communicator] = field(default_factory=list)
-    # Only JSON does. In text, ranks that agree have no counts.
+    # Only a report in JSON lists every rank. In text, ranks that agree have no counts.
     lists_every_rank: bool = False
 
 
@@ -45,7 +45,7 @@ class RasReport:
 class Operation:
     """A collective, a send or a receive that a rank has enqueued and not finished."""
 
-    # As in all_reduce, or "send 0->3" with the ranks of its group.
+    # The name is like all_reduce, or like "send 0->3" with the ranks of its group.
     name: str
     sequence: int
     is_point_to_point: bool
@@ -80,5 +80,5 @@ class Dump:
     finished: dict[str, int]
     # That own number, for each group that has an entry in the dump.
     own_ids: dict[str, str]
-    # None where the dump does not list the default group's ranks.
+    # This is None where the dump does not list the default group's ranks.
     job_size: int | None

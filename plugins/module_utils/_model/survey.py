@@ -42,11 +42,11 @@ class SavedPlan:
 @dataclass(frozen=True)
 class Listener:
     token: str
-    # Address to TCP port. A rail's socket is also tied to its netdev, as RoCE traffic is.
+    # The TCP port on each address. A rail's socket is also tied to its netdev, as RoCE traffic is.
     ports: dict[str, int]
     rail_ports: dict[str, int]
     errors: dict[str, str] = field(default_factory=dict)
-    # Signs orders. Every peer learns the token, but not this.
+    # This key signs orders. Every peer learns the token, but not the key.
     key: str = ""
 
 
@@ -59,14 +59,14 @@ class Survey:
     listener: Listener
     saved_plan: SavedPlan | None = None
     cabling: CablingFacts = field(default_factory=CablingFacts)
-    # For the interfaces of RoCE ports.
+    # The ARP settings of the RoCE ports' interfaces.
     arp: dict[str, ArpSettings] = field(default_factory=dict)
-    # The library's file: all of it, and without our block.
+    # The library's file of settings, whole and without our block.
     nccl_conf: str = ""
     site_nccl_conf: str = ""
     # The places for unpacked tools that we cannot write to, or run a program from.
     unfit_scratch_places: list[str] = field(default_factory=list)
-    # We are root on the node itself.
+    # Whether we are root on the node itself.
     is_operator: bool = True
     tenancy: Tenancy | None = None
     # The RDMA devices that we lack the right to open.
@@ -78,20 +78,20 @@ class Probe:
     address: str
     port: int
     token: str
-    # Set for a rail probe, which must leave by that RDMA port's own netdev and address.
+    # This is set for a rail probe, which must leave by that RDMA port's own netdev and address.
     source_address: str | None = None
     source_interface: str | None = None
 
 
 @dataclass(frozen=True)
 class ProbeOrder:
-    """Has a node's listener dial its peers."""
+    """An order for a node's listener to dial its peers."""
 
     token: str
     key: str
     probes: list[Probe]
     timeout_seconds: float
-    # Where another node finds that listener. Neither is set for a node's own.
+    # Where another node finds that listener. Neither field is set in an order for a node's own listener.
     address: str | None = None
     port: int | None = None
 
@@ -102,7 +102,7 @@ class ProbeResult:
     source_address: str | None = None
     error: str | None = None
     leaves_by: str | None = None
-    # The rest is only for a rail probe.
+    # The remaining fields are only for a rail probe.
     silence: Silence | None = None
     # The MAC address that each of the node's interfaces has learnt for the peer's address.
     neighbours: dict[str, str] = field(default_factory=dict)

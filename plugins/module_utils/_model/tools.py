@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from .jobs import GRACE_SECONDS
 
-# Under two: that is when runuser would kill `timeout` itself, and leave the tool behind.
+# This is under two seconds, after which runuser would kill `timeout` itself and leave the tool behind.
 KILL_AFTER_SECONDS = "1.5"
-# Sooner, because the `timeout` in a container may die with the runtime. Open MPI kills a rank after one second.
+# This is shorter, because the `timeout` in a container may die with the runtime. Open MPI kills a rank after one
+# second.
 KILL_INSIDE_AFTER_SECONDS = "0.5"
 
 
@@ -27,7 +28,7 @@ class Tool:
 
 @dataclass(frozen=True)
 class MissingImage:
-    # Whose images were looked through.
+    # The user whose images were searched.
     user: str
     fetch_command: str | None = None
 
@@ -44,7 +45,7 @@ class Toolbox:
 
 
 def bounded(tool: Tool, seconds: float) -> list[str]:
-    """The tool under a deadline of its own, which holds if the agent is killed, and inside a container too."""
+    """Return the tool's command under a deadline, which holds if the agent is killed and inside a container too."""
     limit = f"{seconds + GRACE_SECONDS:g}"
     words = ["timeout", "-k", KILL_AFTER_SECONDS, limit, *tool.prefix]
     if tool.prefix and not tool.runs_as_child:

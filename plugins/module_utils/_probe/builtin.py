@@ -38,7 +38,7 @@ def python_for(prefix: Sequence[str]) -> str:
 
 
 def probe_arguments(vendor: GpuVendor, library: str | None, blas: str | None = None) -> list[str]:
-    """What Python is given before the probe's command."""
+    """Return the arguments that Python gets before the probe's command."""
     # Isolated, and without site-packages: nothing of a user's Python environment runs.
     words = ["-I", "-S", "-c", LOADER, _packed_sources(), f"--vendor={vendor.name}"]
     if library:
@@ -56,7 +56,7 @@ def find_probe(
     environment: str | None,
     named_library: str | None,
 ) -> ProbeFacts:
-    """`as_user` and `prefix` are the words that lead to the job's user and into its container."""
+    """Ask the probe what it finds. `as_user` and `prefix` lead to the job's user and into its container."""
     command = [*as_user, *prefix, python_for(prefix), *probe_arguments(vendor, named_library), "find"]
     if environment:
         command.append(f"--environment={environment}")

@@ -6,19 +6,19 @@ import contextlib
 import hashlib
 import socket
 
-# Longer than two jumbo frames, so that a path which drops full-size packets fails the probe.
+# A message is longer than two jumbo frames, so that a path which drops full-size packets fails the probe.
 MESSAGE_BYTES = 20 * 1024
 CONTROL_SECONDS = 10
 REMOTE_STOP_SECONDS = 5
 
 
 def message(token: str, purpose: str) -> bytes:
-    """Only a holder of the run's token can ask or answer, and an echo of the question is not the answer."""
+    """Return the message for a purpose. Only a holder of the token can make it, and an echo is not the answer."""
     return hashlib.shake_256(f"{purpose}:{token}".encode()).digest(MESSAGE_BYTES)
 
 
 def control_address(token: str) -> str:
-    """An abstract socket: it leaves no file, and no firewall stands in its way."""
+    """Return the address of the control socket. It is abstract, so it leaves no file and no firewall blocks it."""
     return f"\0gpufabric-{message(token, 'control')[:12].hex()}"
 
 
@@ -35,10 +35,10 @@ def tell_listener(token: str, purpose: str) -> bool:
 
 
 def stop_remote_listener(address: str, port: int, token: str) -> None:
-    """A listener that is not reached ends by itself."""
+    """Tell another node's listener to stop. One that is not reached ends by itself."""
     with contextlib.suppress(OSError), socket.create_connection((address, port), REMOTE_STOP_SECONDS) as connection:
         connection.sendall(message(token, "stop"))
-        # It closes the connection once it has heard all.
+        # The listener closes the connection once it has read the whole message.
         connection.recv(1)
 
 

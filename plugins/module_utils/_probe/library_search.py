@@ -51,7 +51,7 @@ def in_system(vendor: GpuVendor) -> str | None:
 
 
 def find_file(names: Sequence[str], folders: Sequence[str]) -> str | None:
-    """In the linker's cache, or else in the folders, which may be patterns."""
+    """Return the first of the files that is in the linker's cache, or else in the folders, which may be patterns."""
     cache = _linker_cache()
     found = [cache[name] for name in names if name in cache]
     for folder in folders:
@@ -65,7 +65,7 @@ def environment_folder(text: str) -> Path:
 
 
 def in_environment(vendor: GpuVendor, folder: Path) -> str | None:
-    """A wheel's library, or else conda's."""
+    """Return the collective library of a Python environment, from a wheel or else from conda."""
     # PyTorch's wheel for ROCm has the file without its version.
     return _in_wheels(folder, (vendor.library_file, vendor.library_file.rpartition(".")[0]), WHEEL_FOLDERS)
 
@@ -100,13 +100,13 @@ def in_usual_environments(vendor: GpuVendor) -> list[OtherLibrary]:
 
 
 def root_identity() -> str:
-    """It differs between a node and a container on it."""
+    """Return an id of the root folder, which differs between a node and a container on it."""
     status = os.stat("/")
     return f"{status.st_dev}:{status.st_ino}"
 
 
 def unsafe_for_root(library: str) -> Path | None:
-    """The file or folder through which another user could replace the library, if there is one."""
+    """Return the file or folder through which another user could replace the library, or None."""
     named = Path(library).absolute()
     target = named.resolve()
     # Where there is no file yet, whoever can write to its folder could put one.
@@ -123,7 +123,7 @@ def unsafe_for_root(library: str) -> Path | None:
 
 
 def _wheel_version(library: str) -> str | None:
-    """From the wheel's name, so that a library that nobody asked for is not loaded."""
+    """Return a library's version from its wheel's name, so that a library that nobody asked for is not loaded."""
     packages = library.rpartition("-packages/")[0] + "-packages"
     records = " ".join(glob.glob(f"{glob.escape(packages)}/nvidia_nccl*.dist-info"))
     version = re.search(r"/nvidia_nccl\w*-(\d+\.\d+\.\d+)", records)

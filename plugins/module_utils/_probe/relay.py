@@ -20,7 +20,7 @@ Results = list[dict[str, Any]]
 
 
 async def carry_own(order: Order) -> Results | None:
-    """None when the listener does not answer."""
+    """Give an order to this node's listener, and return its results, or None if it does not answer."""
     with contextlib.suppress(OSError, ChannelError, asyncio.TimeoutError):
         reader, writer = await asyncio.open_unix_connection(control_address(order["token"]))
         return await _hand_over(order, reader, writer, greeting_seconds=CONTROL_SECONDS)
@@ -28,7 +28,10 @@ async def carry_own(order: Order) -> Results | None:
 
 
 async def carry_to_others(orders: Mapping[str, Order]) -> dict[str, Results]:
-    """By host. One that does not answer is left out, and nothing is concluded from that."""
+    """Give other nodes' listeners their orders, and return the results by host.
+
+    A host that does not answer is left out, and nothing is concluded from that.
+    """
     answered: dict[str, Results] = {}
     turns = asyncio.Semaphore(PARALLEL_ORDERS)
 

@@ -24,7 +24,7 @@ DNF_ROW = re.compile(r"(\S+)\s+(x86_64|aarch64|noarch|i686|ppc64le)\s+(\d\S*)")
 @dataclass(frozen=True)
 class Step:
     name: str
-    # None for a removal.
+    # The version is None for a removal.
     version: str | None
     # The package as the installer is to be asked for it.
     request: str = ""

@@ -19,7 +19,7 @@ OWNER = "nccl_config"
 def write_nccl_files(
     module: AnsibleModule, *, files: Sequence[Mapping[str, Any]], nccl_library: str | None
 ) -> dict[str, Any]:
-    """With no files, everything is put back."""
+    """Write the files, and ask the library which interface it picks. With no files, everything is put back."""
     managed = ManagedFiles(module, OWNER)
     overrides = find_overrides(managed.paths) if files else []
     managed.sync([WantedFile(**file) for file in files])

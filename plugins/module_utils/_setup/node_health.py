@@ -26,7 +26,7 @@ HEADER = "# Managed by Ansible (gpufabric.nccl). It compares this node with what
 def set_node_health(
     module: AnsibleModule, *, state: str, accept_changes: bool, timeout_seconds: float
 ) -> dict[str, Any]:
-    """`says` holds the lines of its first run."""
+    """Install or remove the check. The result's `says` holds the lines that its first run printed."""
     files, says = ManagedFiles(module, "node_health"), []
     if state == "absent":
         files.sync([])
@@ -35,7 +35,7 @@ def set_node_health(
         files.sync(
             [
                 WantedFile(str(SAVED_STANDARD), json.dumps(asdict(standard), indent=2) + "\n"),
-                # Isolated, because it runs as root in whatever environment a scheduler gives it.
+                # Python is isolated, because the check runs as root in whatever environment a scheduler gives it.
                 WantedFile(HEALTH_PROGRAM, f"#!{sys.executable} -I\n{health_program()}", mode="0755"),
             ]
         )
@@ -53,7 +53,7 @@ def health_program() -> str:
 
 def _standard(check_mode: bool, *, accept_changes: bool, timeout_seconds: float) -> Standard:
     plan = read_state(SAVED_PLAN)
-    # In check mode the same run has not written it.
+    # In check mode, this run has not really written the plan.
     if plan is None and not check_mode:
         raise NodeError("The node has not been provisioned, so there is nothing to compare it with.")
     now = Node(plan or {"rails": []}).standard(timeout_seconds)

@@ -72,7 +72,10 @@ def set_up(
 
 
 def tell_systemd(files: ManagedFiles, services: Sequence[str]) -> str | None:
-    """Reload its units where ours have changed. That can cut containers off from their GPUs, so a job forbids it."""
+    """Reload systemd's units if ours have changed, or return why the node is too busy for that.
+
+    A reload can cut containers off from their GPUs, so it is not done while a job runs.
+    """
     stale = any(service.needs_reload for service in read_services([RDMA_SERVICE, *services]))
     rewritten = any(diff["after_header"].startswith("/etc/systemd") and diff["before"] for diff in files.diffs)
     if not (stale or rewritten):

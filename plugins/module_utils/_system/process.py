@@ -18,7 +18,7 @@ MAX_MESSAGE_CHARACTERS = 600
 @dataclass(frozen=True)
 class Finished:
     command: str
-    # None when the tool could not start or missed its deadline; `stderr` then says which.
+    # The exit status is None when the tool could not start or missed its deadline, and `stderr` then says which.
     code: int | None
     stdout: str = ""
     stderr: str = ""
@@ -34,7 +34,7 @@ class Finished:
 
 
 def search_path() -> str:
-    """With sbin, which a login's PATH often lacks."""
+    """Return PATH with the sbin folders added, which a login's PATH often lacks."""
     return os.pathsep.join([*os.get_exec_path(), "/usr/local/sbin", "/usr/sbin", "/sbin"])
 
 

@@ -25,12 +25,12 @@ def is_in_pod() -> bool:
 
 
 def is_operator() -> bool:
-    """Whether we are root on the node itself. Root in a pod or in a job is a tenant like any other."""
+    """Return whether we are root on the node itself. Root in a pod or in a job is a tenant like any other."""
     return os.geteuid() == 0 and tenancy_kind() is None
 
 
 def sees_all_processes() -> bool:
-    """A pod has process ids of its own, and /proc can be mounted so that it hides other users."""
+    """Return whether we see all the node's processes. A pod does not, and /proc can be mounted to hide other users."""
     return not is_in_pod() and os.access("/proc/1/comm", os.R_OK)
 
 

@@ -25,7 +25,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_number(path: Path) -> float | None:
-    """The number that starts the attribute. The kernel's -1 for "unknown" gives None."""
+    """Return the number that starts the attribute. The kernel's -1 for "unknown" gives None."""
     match = re.match(r"\d+(\.\d+)?", read_text(path) or "")
     return float(match.group()) if match else None
 

@@ -1,4 +1,4 @@
-"""What a log shows of the job's settings and fabric, and advice that is cut to fit them."""
+"""What a log shows of the job's settings and fabric, and remedies that are shortened to fit them."""
 
 from __future__ import annotations
 
@@ -18,12 +18,15 @@ _OF_EFA = re.compile(r"EFA|\befa|[Ss]ecurity group|Availability Zone")
 
 
 def hosts_behind(log: NcclLog, names: Sequence[str]) -> list[HostLog]:
-    """The hosts of these names, or all of the job's where the log has none of them."""
+    """Return the hosts with these names, or all of the job's hosts if the log has none of them."""
     return [log.hosts[name] for name in names if name in log.hosts] or list(log.hosts.values())
 
 
 def settings_of(log: NcclLog, names: Sequence[str]) -> dict[str, str]:
-    """The settings on which those hosts do not disagree. NCCL prints only those that it has read so far."""
+    """Return the settings on which those hosts do not disagree.
+
+    NCCL prints only the settings that it has read so far.
+    """
     values: dict[str, set[str]] = {}
     for host in hosts_behind(log, names):
         for name, value in host.settings.items():
@@ -32,7 +35,7 @@ def settings_of(log: NcclLog, names: Sequence[str]) -> dict[str, str]:
 
 
 def is_on_other_fabric(log: NcclLog) -> bool:
-    """Whether the log shows InfiniBand, RoCE, Slingshot or the like, and no EFA."""
+    """Return whether the log shows InfiniBand, RoCE, Slingshot or the like, and no EFA."""
     hosts = log.hosts.values()
     if any(host.provider == "efa" for host in hosts):
         return False
@@ -45,7 +48,7 @@ def _shows_other_fabric(host: HostLog) -> bool:
 
 
 def fitted(finding: Finding, log: NcclLog) -> Finding:
-    """Without the sentences of its remedy that the log shows to be done already, or to be for another fabric."""
+    """Return the finding without the advice that the log shows to be followed already, or to be for another fabric."""
     if not finding.remedy:
         return finding
     names = finding.concerned_hosts

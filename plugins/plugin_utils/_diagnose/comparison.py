@@ -74,7 +74,10 @@ def unequal_ports(log: NcclLog) -> Iterator[Fault]:
 
 
 def different_networks(log: NcclLog, *, unreachable: bool, refused: bool) -> Iterator[Fault]:
-    """The log has no masks or routes, so addresses count against a job only if it never started."""
+    """Yield a fault if the hosts' addresses cannot reach each other.
+
+    The log has no masks or routes, so addresses count against a job only if it never started.
+    """
     addresses = {name: address for name, host in log.hosts.items() if (address := _parsed(host.address))}
     if len(addresses) < 2 or any(log.hosts[name].startup != "unfinished" for name in addresses):
         return
@@ -133,7 +136,7 @@ def _groups(values: Mapping[str, str]) -> Groups:
 
 
 def _odd_ones(groups: Groups) -> list[str]:
-    """The hosts outside the majority. Without a majority there are none."""
+    """Return the hosts outside the majority, or none if there is no majority."""
     largest = max(groups.values(), key=len, default=[])
     rest = [host for hosts in groups.values() if hosts is not largest for host in hosts]
     return rest if len(largest) > len(rest) else []

@@ -11,13 +11,15 @@ from .._core.words import in_order
 from .fault import Fault
 
 _ON_ONE_HOST = ("platform", "gpu_peer")
-# A host that fails with two others is told from them.
+# With three hosts, one that fails with both others can be told from them.
 _HOSTS_TO_COMPARE = 3
 _MAX_HOSTS_NAMED = 256
 
 
 def verify_command(faults: Sequence[Fault], job_hosts: Iterable[str]) -> str | None:
-    """None when verification cannot confirm the first fault, as when it is the program's."""
+    """Return the command that would confirm the faults, or None if none can confirm the first, as
+    for a program's bug.
+    """
     if not faults or not faults[0].layer:
         return None
     confirmable = [fault for fault in faults if fault.layer]

@@ -24,7 +24,7 @@ _GIVE_A_PATH = "Pass -e nccl_log=PATH, the file or folder that holds one job's o
 
 
 def diagnose_path(nccl_log: object) -> dict[str, Any]:
-    """Input that cannot be read gives a failing report too."""
+    """Return the report on the log at a path. Input that cannot be read gives a failing report too."""
     reader = LogReader()
     try:
         if not isinstance(nccl_log, str) or not nccl_log.strip():
@@ -69,7 +69,7 @@ def _file_keys(files: Sequence[LogFile]) -> dict[str, Any]:
 
 
 def _entry(host: HostLog) -> dict[str, Any]:
-    """With `transport` and `hcas` as the other reports have them."""
+    """Return a host's entry, with `transport` and `hcas` as the other reports have them."""
     transport = _transport(host)
     return asdict(host) | {"transport": transport, "hcas": [] if transport == "tcp" else list(host.ports)}
 

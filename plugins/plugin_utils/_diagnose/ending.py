@@ -12,7 +12,7 @@ from .fault import Fault
 
 
 def with_bad_ending(log: NcclLog, causes: list[Fault], consequences: list[Fault]) -> tuple[list[Fault], list[Fault]]:
-    """The first line that matters goes before a cause that says no more than that the job ended."""
+    """Put the log's bad ending before the causes, if the first of those says no more than that the job ended."""
     if not log.bad_endings:
         return causes, consequences
     ending = max(log.bad_endings, key=lambda each: each.is_grave)

@@ -1,4 +1,4 @@
-"""Turn a log's errors into faults, each laid on the host that is to blame, if one is."""
+"""Turn a log's errors into faults, each naming the host that is to blame if there is one."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .fault import Fault
 from .lines import Lines, Reading, events_of, port_in
 from .stalls import watchdog_fault
 
-# Beyond this, the fault is the fleet's.
+# A fault on more hosts than this is the whole fleet's.
 MAX_HOSTS_BLAMED_SINGLY = 32
 _QUOTE_LENGTH = 300
 _GPU_ADDRESS = re.compile(r"NVRM: Xid \((?:PCI:)?(\w{4}:\w\w:\w\w)|amdgpu (\w{4}:\w\w:\w\w)")
@@ -101,7 +101,7 @@ class _Blamer:
         return None
 
     def _common_end(self, events: Sequence[Event]) -> str | None:
-        """One path cannot tell its ends apart. Several that all meet at one host can."""
+        """Return the one host at which all the failed paths meet, or None. A single path cannot tell its ends apart."""
         paths = set()
         for event in events:
             if event.host and event.peer:
@@ -135,7 +135,7 @@ class _Blamer:
 def _warning(reading: Reading, events: Sequence[Event], log: NcclLog) -> Iterator[Fault]:
     event = events[0]
     if event.level == "QUOTE":
-        # NCCL's last warning, which may be from long before the failure.
+        # This is NCCL's last warning, which may be from long before the failure.
         return
     cause = reading.cause
     check, summary, remedy = cause.check, cause.summary, cause.remedy
@@ -184,7 +184,10 @@ def _fault(
 
 
 def _named_ranks(events: Sequence[Event], log: NcclLog) -> tuple[list[int], list[str]]:
-    """The ranks and hosts that NCCL's diagnostics name. A communicator of a part of the job has its own numbers."""
+    """Return the ranks and hosts that NCCL's diagnostics name.
+
+    A communicator of only part of the job has rank numbers of its own, which are ignored.
+    """
     ranks: set[int] = set()
     hosts = set()
     for event in events:
@@ -201,7 +204,7 @@ def _named_ranks(events: Sequence[Event], log: NcclLog) -> tuple[list[int], list
 
 
 def _part_of(host: str, events: Sequence[Event]) -> subjects.Host:
-    """The port or GPU that all of a host's lines name, or else the host."""
+    """Return the port or GPU that all of a host's lines name, or else the host."""
     ports = {port for event in events if (port := port_in(event))}
     if len(ports) == 1:
         return subjects.Port(host, ports.pop())
@@ -212,7 +215,7 @@ def _part_of(host: str, events: Sequence[Event]) -> subjects.Host:
 
 
 def _whereabouts(events: Sequence[Event]) -> str:
-    """For lines whose host is unknown."""
+    """Return a sentence with the ranks or files of lines whose host is unknown."""
     ranks = {str(event.rank) for event in events if event.rank is not None}
     if ranks:
         return f" Seen on {'rank' if len(ranks) == 1 else 'ranks'} {listing(ranks)}."

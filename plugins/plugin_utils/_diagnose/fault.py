@@ -31,7 +31,7 @@ class Fault:
     time: str | None = None
     # If set, it is a cause only when the job's first failure is one of these.
     explains: frozenset[Check] = frozenset()
-    # Whether it deserves a warning when it explains nothing.
+    # Whether the fault deserves a warning when it explains nothing.
     is_notable: bool = True
 
     @property

@@ -24,11 +24,11 @@ from ...module_utils._parsers.output import OutputError, printable
 
 MAX_BYTES = 16 * 2**30
 _BLOCK = 2**18
-# Longer than any line that NCCL prints.
+# This is longer than any line that NCCL prints.
 _LONGEST_LINE = 2**14
 _MAX_NESTING = 4
 _HEAD = 4096
-# By a file's first bytes, because rotation and other systems change its suffix.
+# The format is told by a file's first bytes, because rotation and other systems change its suffix.
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -44,11 +44,11 @@ _READ_ERRORS = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, tar
 
 @dataclass(frozen=True)
 class LogFile:
-    # From the folder that was given. A member of an archive follows the archive's name.
+    # The path is relative to the folder that was given. A member of an archive follows the archive's name.
     path: str
     # Why it was left out. None for a file that was read to its end.
     reason: str | None = None
-    # It may have held a part of the log.
+    # Whether the file could not be read, and may have held a part of the log.
     is_lost: bool = False
 
 
@@ -74,7 +74,7 @@ class _Walk:
         self._seen: dict[tuple[int, int], PurePosixPath] = {}
 
     def folder(self, folder: Path, name: PurePosixPath) -> Iterator[tuple[Path, PurePosixPath]]:
-        """Its regular files, each once, wherever links lead."""
+        """Yield the regular files under a folder, each only once, wherever links lead."""
         try:
             status = folder.stat()
             self._seen[status.st_dev, status.st_ino] = name
@@ -191,7 +191,10 @@ class _Walk:
 
 
 def _oldest_first(name: str) -> tuple[Any, ...]:
-    """logrotate counts backwards in time, or appends a date. The file without either is the newest."""
+    """Return a sort key that puts the oldest of some rotated logs first.
+
+    logrotate counts backwards in time, or appends a date. The file without either is the newest.
+    """
     rotated = _ROTATED.fullmatch(name)
     stem, number, date = rotated.groups() if rotated else (name, None, None)
     return natural_order(stem), -int(number or 0), date is None, date or "", name

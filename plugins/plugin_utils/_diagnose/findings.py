@@ -70,14 +70,14 @@ def _not_shown(log: NcclLog) -> Iterator[str]:
 
 
 def _last_resort(log: NcclLog) -> LogCheck | None:
-    """The failure that is left to explain when no line is one by itself."""
+    """Return the check that fails when no single line of the log is a failure, or None if nothing does."""
     if log.bad_endings:
         return LogCheck.JOB_ERROR
     return None if log.hosts or _speaks_for_itself(log) else LogCheck.NCCL_LOGGING
 
 
 def _speaks_for_itself(log: NcclLog) -> bool:
-    """Whether something other than NCCL's lines shows how the job fared."""
+    """Return whether something other than NCCL's lines shows how the job fared."""
     return log.benchmark == "finished" or bool(unwaited(log))
 
 
@@ -115,7 +115,7 @@ def _unfinished(log: NcclLog) -> Iterator[Fault]:
 
 
 def _gaps(log: NcclLog, *, has_cause: bool) -> Iterator[Finding]:
-    """What the log cannot tell."""
+    """Yield the findings on what the log cannot tell."""
     if not log.hosts and not (has_cause and (log.ras or log.dumps)):
         yield Finding(
             check=LogCheck.NCCL_LOGGING,

@@ -18,7 +18,7 @@ class Sorted(NamedTuple):
 
 
 def sort_faults(faults: Sequence[Fault], *, otherwise: Check | None) -> Sorted:
-    """`otherwise` is the check that fails if no fault does."""
+    """Sort faults into causes, consequences and warnings. `otherwise` is the check that fails if no fault does."""
     failures = [fault for fault in faults if fault.depth is not Depth.HARMLESS and not fault.explains]
     symptom = _nearest_root_first(failures)[0].check if failures else otherwise
     explanations = [fault for fault in faults if symptom in fault.explains and fault.depth < Depth.PEER]
@@ -30,7 +30,7 @@ def sort_faults(faults: Sequence[Fault], *, otherwise: Check | None) -> Sorted:
 
 
 def _without_repeats(consequences: Sequence[Fault]) -> list[Fault]:
-    """Each layer of a job's software reports the same failure in its own words."""
+    """Keep one consequence of each kind, since every layer of a job's software reports the same failure."""
     first_of_each: dict[tuple[Check, Depth], Fault] = {}
     for fault in consequences:
         first_of_each.setdefault((fault.check, fault.depth), fault)
@@ -62,7 +62,7 @@ def _is_hang_before(fault: Fault, first: Fault) -> bool:
 
 
 def _independent(ordered: Sequence[Fault]) -> list[Fault]:
-    """The first fault, and those that it cannot have caused."""
+    """Return the first fault, and the faults that it cannot have caused."""
     causes = list(ordered[:1])
     if not causes or causes[0].depth >= Depth.STOPPED:
         return causes

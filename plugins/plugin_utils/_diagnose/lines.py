@@ -37,7 +37,7 @@ Lines = dict[Reading, list[Event]]
 
 
 def read_lines(log: NcclLog) -> Lines:
-    """In the order of each reading's first line."""
+    """Group the log's lines by their reading, in the order of each reading's first line."""
     scale = _Scale(log)
     lines = defaultdict(list)
     for event in log.events:
@@ -63,7 +63,7 @@ class _Scale:
         self._is_cancelled = False
 
     def weigh(self, event: Event, cause: Cause) -> Reading | None:
-        """Takes the events in the order of the log. None for one that has no bearing on the job."""
+        """Return an event's reading, or None if it has no bearing on the job. Call it in the order of the log."""
         if event.level == "RETRY":
             # A connect that is tried again matters only if the start-up then hangs.
             is_stuck = not event.survived and self._log.hosts[str(event.host)].startup == "unfinished"
@@ -108,7 +108,10 @@ class _Scale:
         return any(re.search(pattern, each.text) and port_in(each) == port_in(event) for each in later)
 
     def _is_aftermath(self, event: Event, cause: Cause) -> bool:
-        """A process that has lost a peer goes on to print more errors as it shuts down, or dies doing so."""
+        """Return whether the event only follows from an earlier failure.
+
+        A process that has lost a peer goes on to print more errors as it shuts down, or dies doing so.
+        """
         if cause is KILLED and self._is_cancelled:
             return True
         if cause.depth is Depth.KILLED and event.host and event.host in self._hosts_with_failed_paths:
@@ -145,7 +148,10 @@ def _process(event: Event) -> tuple[object, ...] | None:
 
 
 def _day(time: str) -> int:
-    """Stamps have no year, so this counts the days of a leap year. A day that does not exist is 0."""
+    """Return a time stamp's day of the year, or 0 if there is no such day.
+
+    Stamps have no year, so a leap year is used.
+    """
     try:
         return datetime.strptime(f"2000-{time[:5]}", "%Y-%m-%d").timetuple().tm_yday
     except ValueError:
@@ -153,7 +159,7 @@ def _day(time: str) -> int:
 
 
 def _without_orderly_end(log: NcclLog, lines: Lines) -> Lines:
-    """Ranks that close their communicators at different moments see each other's connections close."""
+    """Drop the errors of a normal shutdown, in which ranks close at different moments and see each other go."""
     failures = [reading for reading in lines if reading.depth is not Depth.HARMLESS and not reading.explains]
     is_orderly = (
         log.all_closed

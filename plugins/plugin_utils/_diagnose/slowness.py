@@ -29,7 +29,7 @@ def is_on_tcp(host: HostLog) -> bool:
 
 
 def mixed_transports(log: NcclLog, lines: Lines) -> Iterator[Fault]:
-    """Ranks on different transports cannot connect."""
+    """Yield a fault if some hosts use TCP and others RDMA, because such ranks cannot connect."""
     on_tcp = _between_hosts_on_tcp(log)
     others = _on_rdma(log)
     if on_tcp and others:
@@ -39,7 +39,10 @@ def mixed_transports(log: NcclLog, lines: Lines) -> Iterator[Fault]:
 
 
 def whole_job_on_tcp(log: NcclLog, lines: Lines) -> Iterator[Fault]:
-    """This is only slow, and explains no error. It is HARMLESS unless the log shows that RDMA was meant."""
+    """Yield a fault if the whole job uses TCP.
+
+    That is only slow, and explains no error. It is HARMLESS unless the log shows that RDMA was meant.
+    """
     on_tcp = _between_hosts_on_tcp(log)
     if not on_tcp or _on_rdma(log):
         return
@@ -59,7 +62,7 @@ def whole_job_on_tcp(log: NcclLog, lines: Lines) -> Iterator[Fault]:
 
 
 def plugin_not_loaded(log: NcclLog) -> Iterator[Fault]:
-    """On hosts that still have RDMA. On the others it is the reason for the fallback."""
+    """Yield a fault for hosts that use RDMA although a plugin did not load. On the others it explains the fallback."""
     hosts = in_order(name for name in _on_rdma(log) if log.hosts[name].plugin_failure)
     if hosts:
         yield Fault(
@@ -105,7 +108,7 @@ def _on_rdma(log: NcclLog) -> dict[str, HostLog]:
 
 
 def _why_on_tcp(log: NcclLog, on_tcp: Mapping[str, HostLog], lines: Lines) -> tuple[str, str]:
-    """A sentence with the reason, if the log has one, and the remedy."""
+    """Return a sentence with the reason for TCP, if the log has one, and the remedy."""
     may_be_efa = not is_on_other_fabric(log)
     restore_plugin = _RESTORE_EFA if may_be_efa else f"{_RESTORE_RDMA} With libfabric, `fi_info` must list them."
     for provider in _PROVIDERS:

@@ -16,7 +16,7 @@ from .causes.frameworks import UNEQUAL_COLLECTIVES, WATCHDOG
 from .fault import Fault, ranks_in_words
 
 _POINT_TO_POINT = ("SEND", "RECV", "COALESCED")
-# In the others, ranks may pass different numbers of elements.
+# In the other collectives, ranks may pass different numbers of elements.
 _OF_ONE_SIZE = ("ALLREDUCE", "BROADCAST", "_ALLGATHER_BASE", "_REDUCE_SCATTER_BASE")
 _CHECK_P2P = (
     "Turn ACS off and boot with iommu=pt, as the gpu_pcie role can. If NCCL_P2P_DISABLE=1 makes the job work, this "
@@ -100,7 +100,7 @@ def unfinished_benchmark(log: NcclLog) -> Iterator[Fault]:
 
 
 def _only_host(log: NcclLog) -> str | None:
-    """The host of all ranks, if the log shows that they share one."""
+    """Return the host of all the ranks, if the log shows that they share one."""
     if len(log.ranks.by_host) != 1 or len(log.hosts) > 1:
         return None
     ((host, ranks),) = log.ranks.by_host.items()
@@ -112,7 +112,7 @@ def _all_hang_in_the_first(ranks: Ranks) -> bool:
 
 
 def _is_one_group(waits: Sequence[Wait]) -> bool:
-    """Each process group numbers its own ranks and collectives, so only the whole job's can be compared."""
+    """Return whether all the waits are in the whole job's process group. Other groups have their own numbering."""
     return all(wait.rank == wait.rank_in_group and wait.operation not in _POINT_TO_POINT for wait in waits)
 
 
@@ -150,7 +150,7 @@ def _absent_ranks(ranks: Ranks) -> set[int]:
     # A launcher ends the other ranks soon after the first watchdog, so a few reports prove nothing about the rest.
     rank_hosts = ranks.hosts()
     hosts = {rank_hosts.get(rank) for rank in absent}
-    # It ends the ranks beside a failed one first.
+    # A launcher first ends the ranks on the host of a failed one.
     is_one_host = len(hosts) == 1 and None not in hosts and hosts.isdisjoint(map(rank_hosts.get, waiting))
     return absent if len(absent) == 1 or (is_one_host and len(absent) <= len(joined)) else set()
 

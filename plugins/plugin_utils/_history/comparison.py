@@ -14,14 +14,14 @@ from .past import Group, Past, Run
 from .setups import changes_between
 from .slots import Slot
 
-# A part is listed when its figure moved this much more than its like's.
+# A part is listed when its figure moved this much more than those of similar parts.
 LEAST_PERCENT = 5
 MOST_PARTS = 50
 TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
 
 
 def named_run(past: Past, name: str) -> Run:
-    """By its number, by `first` or `last`, or as the last run of a day or a minute in UTC."""
+    """Return the run that the user names: by number, as `first` or `last`, or as the last of a day or minute in UTC."""
     runs = list(past.runs.values())
     if name.lower() in ("first", "last"):
         return runs[0] if name.lower() == "first" else runs[-1]
@@ -40,7 +40,7 @@ def named_run(past: Past, name: str) -> Run:
 
 
 def compare(past: Past, earlier: Run, later: Run) -> dict[str, Any]:
-    """The key `comparison` of history.json."""
+    """Return the value of the key `comparison` in history.json."""
     figures, parts = _figures(past, earlier, later)
     before, after = _failures(past, earlier), _failures(past, later)
     measured_again = _dispositions(past, later)
@@ -62,7 +62,10 @@ def compare(past: Past, earlier: Run, later: Run) -> dict[str, Any]:
 
 
 def _figures(past: Past, earlier: Run, later: Run) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """The medians are over the parts that both runs measured, unless one of them is thinned."""
+    """Return how the medians and the single parts changed between two runs.
+
+    The medians are over the parts that both runs measured, unless one of the runs has been thinned.
+    """
     pairs: dict[Group, list[tuple[Slot, float, float]]] = defaultdict(list)
     query = "SELECT test, slot, value FROM results WHERE run = ? AND value != 0"
     before = {(test, past.slots[slot].part): value for test, slot, value in past.database.execute(query, [earlier.id])}

@@ -11,7 +11,7 @@ from .._core.inputs import InputError
 
 HISTORY_FILE = "history.sqlite"
 HISTORY_FORMAT = 1
-# "GPUF", in the file's header.
+# This is "GPUF", in the file's header.
 APPLICATION_ID = 0x47505546
 LOCK_SECONDS = 10
 SCHEMA = Path(__file__).with_name("schema.sql")
@@ -19,7 +19,7 @@ SCHEMA = Path(__file__).with_name("schema.sql")
 
 @contextlib.contextmanager
 def opened(directory: Path, *, writes: bool) -> Iterator[sqlite3.Connection]:
-    """The block is one transaction. Any trouble with the file is an InputError that names its cause."""
+    """Open the history for one transaction. Any trouble with the file is an InputError that names its cause."""
     path = directory / HISTORY_FILE
     try:
         if writes:

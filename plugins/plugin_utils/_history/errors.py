@@ -57,7 +57,7 @@ def _earlier_and_recent(values: Sequence[float], most: int = RECENT_RUNS) -> tup
 def _growing_errors(values: Sequence[float]) -> str | None:
     earlier, recent = _earlier_and_recent(values)
     before, now = statistics.fmean(earlier), statistics.median_low(recent)
-    # A repair ends it.
+    # Errors that have stopped in the last two runs show a repair.
     if now < max(FEWEST_ERRORS, GROWTH * before, before + DEVIATIONS * math.sqrt(before)) or not any(recent[-2:]):
         return None
     return f"Its physical errors have grown from {before:.3g} to {now:g} in a run."

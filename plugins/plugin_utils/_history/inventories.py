@@ -22,7 +22,7 @@ def find_inventory(database: Connection, inventory: Inventory, machines: Mapping
 
 
 def inventory_to_show(database: Connection, inventory: Inventory) -> int | None:
-    """The one that Ansible was given, or else the last run's. None where there is no run."""
+    """Return the inventory that Ansible was given, or else the last run's. Return None if there is no run."""
     rows = database.execute(
         "SELECT inventory, sources FROM runs JOIN inventories ON inventories.id = inventory"
         " GROUP BY inventory ORDER BY max(time) DESC"
@@ -34,7 +34,7 @@ def inventory_to_show(database: Connection, inventory: Inventory) -> int | None:
 def note_inventory(
     database: Connection, number: int | None, inventory: Inventory, machines: Mapping[str, Machine], *, time: str
 ) -> int:
-    """With None for `number`, it is a new one."""
+    """Record an inventory and its machines, and return its number. With None for `number`, it is a new one."""
     if number is None:
         number = database.execute("INSERT INTO inventories (sources) VALUES ('[]')").lastrowid or 0
     if inventory.sources:

@@ -21,14 +21,14 @@ from .recording import AnotherClusterError, add_run
 from .thinning import thin
 
 Record = Mapping[str, Any]
-# The reports are written after the history, and come first.
+# This room is kept for the reports, which are written after the history and matter more.
 ROOM_BYTES, ROOM_BYTES_A_HOST = 10**6, 200_000
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
 
 
 @dataclass(frozen=True)
 class EarlierFailures:
-    """Of the part that a finding names."""
+    """The earlier failures of the part that a finding names."""
 
     times: list[str]
     checks: list[str]
@@ -57,7 +57,7 @@ class Imported:
 
 
 def remember(report: Record, directory: Path, *, inventory: Inventory, now: datetime) -> Remembered:
-    """It raises nothing, because no trouble with the history may cost a run its report."""
+    """Add a finished run to the history. This raises nothing, because the history must never cost a run its report."""
     path = directory / HISTORY_FILE
     try:
         if shutil.disk_usage(directory).free < ROOM_BYTES + ROOM_BYTES_A_HOST * len(report["hosts"]):
@@ -86,7 +86,7 @@ def _failures_of(database: Connection, part: int, run: int) -> EarlierFailures:
 
 
 def import_reports(patterns: Sequence[str], directory: Path, *, inventory: Inventory, now: datetime) -> Imported:
-    """Each file is taken whole or not at all, and one that is refused does not stop the others."""
+    """Import earlier reports. Each is taken whole or not at all, and one that is refused does not stop the others."""
     imported = Imported()
     for pattern in patterns:
         paths = _files(pattern)

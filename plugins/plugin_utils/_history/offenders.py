@@ -29,7 +29,7 @@ class Failure(NamedTuple):
 
 
 def read_failures(past: Past) -> list[Failure]:
-    """Those that showed a part to be at fault, in the order of time."""
+    """Return the failures that showed a part to be at fault, in the order of time."""
     rows = past.database.execute(
         "SELECT run, slot, check_name, layer FROM findings JOIN runs ON runs.id = run"
         " WHERE is_fault AND inventory = ? ORDER BY time, run",
@@ -64,7 +64,10 @@ def offender_findings(past: Past, failures: Sequence[Failure]) -> Iterator[Findi
 
 
 def _has_several_causes(failures: Sequence[Failure]) -> bool:
-    """A bad GPU fails its host's collective too. So no one part may have been at fault in all of the runs."""
+    """Return whether a host failed often, with no one part at fault in every run.
+
+    A bad GPU fails its host's tests too.
+    """
     runs_of_part = defaultdict(set)
     for failure in failures:
         runs_of_part[failure.slot.part].add(failure.run)
@@ -73,7 +76,7 @@ def _has_several_causes(failures: Sequence[Failure]) -> bool:
 
 
 def _record(past: Past, failures: Sequence[Failure]) -> str | None:
-    """None where it is no repeat."""
+    """Return a sentence about a part's repeated failures, or None if they are no repeat."""
     by_run = list({failure.run: failure for failure in failures}.values())
     returns = sum(_has_passed_between(past, *pair) for pair in itertools.pairwise(by_run))
     if not returns and len(by_run) < FEWEST_RUNS:
@@ -84,7 +87,7 @@ def _record(past: Past, failures: Sequence[Failure]) -> str | None:
 
 
 def _has_passed_between(past: Past, earlier: Failure, later: Failure) -> bool:
-    """A switch has no record of its own, and counts as passed in any whole run of its layer."""
+    """Return whether the part passed between two failures. A switch has no record, and passes in any whole run."""
     for run in past.runs.values():
         if not earlier.run.time < run.time < later.run.time or earlier.layer not in run.layers.split(","):
             continue

@@ -55,7 +55,7 @@ class Test:
 
 
 class Group(NamedTuple):
-    """The like parts of one cluster, in one test."""
+    """The similar parts of one cluster, in one test."""
 
     test: Test
     cluster: str
@@ -81,9 +81,9 @@ class Series:
     """A figure of many parts, over the same runs."""
 
     runs: Sequence[Run]
-    # By part. A run that did not measure it has None.
+    # The values of each part, with None for a run that did not measure it.
     values: Mapping[int, list[float | None]]
-    # By part, the last that it was held to.
+    # The last limit of each part.
     limits: Mapping[int, float | None]
 
 
@@ -91,7 +91,7 @@ class Past:
     def __init__(self, database: Connection, inventory: int) -> None:
         self.database, self.inventory = database, inventory
         self.slots = read_slots(database, inventory)
-        # By part, where it is now.
+        # The slot that each part is in now.
         self.installed: dict[int, Slot] = installed(self.slots)
         self._part_of = {number: slot.part for number, slot in self.slots.items()}
         rows = database.execute(
@@ -109,7 +109,7 @@ class Past:
 
     @cached_property
     def medians(self) -> dict[Group, list[Median]]:
-        """Of every run, in the order of time."""
+        """Return each group's median in every run, in the order of time."""
         rows = self.database.execute(
             "SELECT fleet_results.* FROM runs JOIN fleet_results ON run = id WHERE inventory = ? ORDER BY time, id",
             [self.inventory],
@@ -121,7 +121,7 @@ class Past:
 
     @cached_property
     def fleet_medians(self) -> dict[Group, list[Median]]:
-        """Of the runs that measured most of the group, and so speak for it."""
+        """Return each group's medians from only the runs that measured most of the group, and so speak for it."""
         fleet = {}
         for group, medians in self.medians.items():
             if whole := [median for median in medians if not median.run.is_partial]:
@@ -158,7 +158,7 @@ class Past:
 
 
 def _sample(runs: Sequence[Run]) -> list[Run]:
-    """The tests of a day's repairs must not crowd the nightly runs out, unless there are no others."""
+    """Choose the runs for a series. Partial runs, as after a repair, must not crowd out the whole ones."""
     whole = [run for run in runs if not run.is_partial] or list(runs)
     earlier = whole[:-LATEST_RUNS]
     spread = {earlier[place * len(earlier) // EARLIER_RUNS] for place in range(EARLIER_RUNS if earlier else 0)}

@@ -47,7 +47,7 @@ def plot_data(past: Past, links: Mapping[str, Series], failures: Sequence[Failur
 
 
 def _packed(series: Series, places: Mapping[int, int]) -> dict[str, Any]:
-    """A part that never had an error takes no room."""
+    """Pack a series for the page. A part whose values are all zero or missing takes no room."""
     own = {part: values for part, values in series.values.items() if part in places and any(values)}
     top = max((max(filter(None, values)) for values in own.values()), default=1)
     factor, numbers = STEPS / top, array("H")
@@ -65,7 +65,7 @@ def _packed(series: Series, places: Mapping[int, int]) -> dict[str, Any]:
 
 
 def _versions(past: Past) -> dict[str, Any]:
-    """For each run, which of the distinct summaries of the hosts' versions it has."""
+    """Return the distinct summaries of the hosts' versions, and which of them each run has."""
     setups = {setup: json.loads(text) for setup, text in past.database.execute("SELECT id, versions FROM setups")}
     counts: dict[int, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     rows = past.database.execute(

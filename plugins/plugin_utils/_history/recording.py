@@ -24,7 +24,8 @@ from .slots import Slot, Slots
 from .spread import deviation
 
 Record = Mapping[str, Any]
-# Beside a port's own counters: the sum of the physical ones, its flaps since boot, and its raw bit-error rate.
+# These are stored beside a port's own counters: the sum of the physical ones, its flaps since boot, and its raw
+# bit-error rate.
 ERRORS, DOWNS, RAW_BER = "errors", "downs", "raw_ber"
 
 
@@ -39,7 +40,10 @@ class Added(NamedTuple):
 
 
 def add_run(database: Connection, report: Record, *, inventory: Inventory, may_be_new: bool) -> Added | None:
-    """None where the history has it already. It raises ValueError, LookupError or TypeError for a damaged report."""
+    """Add a run, or return None if the history has it already.
+
+    A damaged report raises ValueError, LookupError or TypeError.
+    """
     period = RunView(report).period
     started, time = utc_text(period.started), utc_text(period.ended)
     machines = {name: machine_of(entry, inventory=inventory.sources) for name, entry in report["hosts"].items()}
@@ -68,12 +72,12 @@ def add_run(database: Connection, report: Record, *, inventory: Inventory, may_b
 
 
 def utc_text(time: datetime) -> str:
-    """Such texts sort by their time, and SQLite's date functions read them."""
+    """Return a time as ISO text in UTC, which sorts by time and which SQLite's date functions read."""
     return time.astimezone(timezone.utc).isoformat(timespec="seconds")
 
 
 def _has_run(database: Connection, inventory: int, *, started: str, layers: str, host: str) -> bool:
-    """Two runs on other hosts may begin in the same second."""
+    """Return whether the history has this run. `host` tells apart two runs that began in the same second."""
     query = (
         "SELECT 1 FROM runs WHERE inventory = ? AND started = ? AND layers = ?"
         " AND (is_thinned OR EXISTS (SELECT 1 FROM hosts WHERE run = id AND host = ?))"
@@ -182,7 +186,7 @@ def _add_findings(database: Connection, run: int, findings: Sequence[Record], sl
 
 
 def _is_fault(finding: Record) -> bool:
-    """Whether it shows its part to be at fault. The first reports say less of that, and the registry fills in."""
+    """Return whether a finding shows its part to be at fault. The registry supplies what the first reports lack."""
     check = CHECKS.get(finding["check"])
     has_kind = finding.get("fault_kind", check and check.about.fault_kind)
     convicts = not finding["host"] or finding.get("disposition", "faulty") == "faulty"

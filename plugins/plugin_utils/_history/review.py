@@ -42,7 +42,10 @@ class Review:
 
 
 def review(directory: Path, *, imports: Any, compared: Any, inventory: Inventory, now: datetime) -> Review:
-    """`imports` and `compared` are the user's variables. Whatever is refused becomes a failing finding."""
+    """Import and review the runs.
+
+    `imports` and `compared` are the user's variables, and a refusal is a failing finding.
+    """
     findings: list[Finding] = []
     try:
         patterns = as_names("gpu_history_import", imports, ".*", "old-reports")
@@ -65,7 +68,7 @@ def review(directory: Path, *, imports: Any, compared: Any, inventory: Inventory
 
 
 def _run_names(given: Any) -> list[str]:
-    """YAML makes numbers and dates of what names a run."""
+    """Return the two runs to compare as text, because YAML turns their names into numbers and dates."""
     items = given.split(",") if isinstance(given, str) else given or []
     names = [str(item).strip() for item in items if str(item).strip()] if isinstance(items, Sequence) else [str(items)]
     if len(names) > 2:

@@ -17,7 +17,7 @@ from .._verify.report_model import VerifyReport
 
 
 def findings_with_history(report: VerifyReport, directory: Path, *, inventory: Inventory) -> list[ReportedFinding]:
-    """Trouble with the history becomes a warning among them."""
+    """Add the run to the history, and return its findings with their past. Trouble with the history is a warning."""
     findings = list(report.findings)
     # A Python that was built by hand may lack SQLite, and must still verify.
     if importlib.util.find_spec("_sqlite3") is None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from .._core.words import counted, in_order
 
-# Those of a run's variables that move its figures.
+# The variables of a run that affect its figures.
 LOAD_OPTIONS = ("seconds", "profile", "runner", "container_image", "python_environment", "launcher", "shared_fabric")
 
 
@@ -18,7 +18,7 @@ class Change(NamedTuple):
     what: str
     before: str | None
     after: str | None
-    # Empty for a change of the run itself.
+    # This is empty for a change in the run's own options.
     hosts: list[str]
 
     @property
@@ -28,7 +28,7 @@ class Change(NamedTuple):
 
 
 def setup_of(entry: Mapping[str, Any]) -> dict[str, str]:
-    """`entry` is a host's in verify.json."""
+    """Return a host's versions and settings, from its `entry` in verify.json."""
     setup = {**entry.get("versions", {}), **entry.get("settings", {})}
     setup["firmware"] = ", ".join(sorted(set(filter(None, entry.get("firmware", {}).values()))))
     setup |= {name: entry.get(name) for name in ("transport", "gpudirect", "iommu")}
@@ -38,7 +38,7 @@ def setup_of(entry: Mapping[str, Any]) -> dict[str, str]:
 
 
 def setups_in(database: Connection, run: int) -> dict[str, Mapping[str, str]]:
-    """By host. One that could not be read is left out."""
+    """Return each host's versions and settings in a run. A host that could not be read is left out."""
     rows = database.execute("SELECT host, versions FROM hosts JOIN setups ON setups.id = setup WHERE run = ?", [run])
     parsed: dict[str, Mapping[str, str]] = {}
     setups = {}
@@ -51,7 +51,7 @@ def setups_in(database: Connection, run: int) -> dict[str, Mapping[str, str]]:
 
 
 def changes_between(database: Connection, earlier: int, later: int) -> list[Change]:
-    """Those on the most hosts come first."""
+    """Return what changed between two runs, with the changes on the most hosts first."""
     before, after = setups_in(database, earlier), setups_in(database, later)
     hosts: dict[tuple[str, str | None, str | None], list[str]] = defaultdict(list)
     for host in in_order(before.keys() & after.keys()):

@@ -54,7 +54,7 @@ def _place(kind: Kind, cluster: str, host: str | None, device: str | None, switc
 
 
 def read_slots(database: Connection, inventory: int) -> dict[int, Slot]:
-    """The one that was seen last comes last."""
+    """Return an inventory's slots by id, in the order in which they were last seen."""
     rows = database.execute(
         "SELECT slots.id, part, kind, identity, cluster, host, device, switch, model, last_seen"
         " FROM slots JOIN parts ON parts.id = part WHERE inventory = ? ORDER BY last_seen, slots.id",
@@ -64,14 +64,14 @@ def read_slots(database: Connection, inventory: int) -> dict[int, Slot]:
 
 
 def installed(slots: Mapping[int, Slot]) -> dict[int, Slot]:
-    """By part, where it is now. A part whose slot another has taken is left out."""
+    """Return the slot that each part is in now. A part whose slot another has taken is left out."""
     latest_in_place = {slot.place: slot for slot in slots.values()}
     latest_of_part = {slot.part: slot for slot in slots.values()}
     return {part: slot for part, slot in latest_of_part.items() if latest_in_place[slot.place] is slot}
 
 
 class Slots:
-    """Finds the slot of each part in one report, and adds those that are new."""
+    """This finds the slot of each part in one report, and adds the slots that are new."""
 
     def __init__(self, database: Connection, inventory: int, hosts: Mapping[str, Record], *, time: str) -> None:
         self._database, self._inventory, self._hosts, self._time = database, inventory, hosts, time
@@ -87,7 +87,7 @@ class Slots:
             self._find(sighting if counts[sighting.identity] == 1 else sighting._replace(identity=None))
 
     def of_host(self, host: str, device: str | None) -> Slot:
-        """A device that the host's entry lacks, such as a GPU that fell off the bus, is the last one seen there."""
+        """Return a device's slot. One that the host's entry lacks, such as a lost GPU, is the part last seen there."""
         return self._found.get((host, device)) or self._find(
             Sighting("device" if device else "host", self._hosts.get(host, {}).get("cluster", ""), host, device)
         )
@@ -127,7 +127,7 @@ class Slots:
             if now <= earlier:
                 return before.part
             if earlier < now:
-                # We know more of it than we did.
+                # The part is now known better than before.
                 update = "UPDATE parts SET kind = ?, identity = ? WHERE id = ?"
                 self._database.execute(update, [seen.kind, seen.identity, before.part])
                 return before.part
@@ -153,7 +153,7 @@ def _sightings(host: str, entry: Record) -> Iterator[Sighting]:
 
 
 def _port_identity(name: str, port: Record) -> str | None:
-    """On Ethernet only the adapter has a GUID, which its PCI functions and their ports share."""
+    """Return a port's identity. On Ethernet only the adapter has a GUID, so the PCI function and port are added."""
     if guid := _identity(port.get("guid")):
         return guid
     adapter, function = _identity(port.get("adapter_guid")), (port.get("pci_address") or "").rpartition(".")[2]

@@ -19,11 +19,13 @@ def deviation(values: Sequence[float]) -> float:
 
 
 def run_to_run_deviation(values: Sequence[float]) -> float:
-    """It is taken from the changes between neighbours, so that neither a drift nor a step counts as noise."""
+    """Estimate the noise from the changes between consecutive runs, so that neither a drift nor a
+    step counts as noise.
+    """
     changes = [abs(later - earlier) for earlier, later in itertools.pairwise(values)]
     return MAD_TO_DEVIATION * statistics.median(changes) / math.sqrt(2)
 
 
 def error_between_medians(noise: float, *counts: int) -> float:
-    """The standard error of the difference between the medians of so many values."""
+    """Return the standard error of the difference between the medians of samples of these sizes."""
     return noise * math.sqrt(sum(MEDIAN_VARIANCE / count for count in counts))

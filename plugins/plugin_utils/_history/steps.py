@@ -47,7 +47,7 @@ class Shift(NamedTuple):
 
 @dataclass(frozen=True)
 class Step:
-    """All that moved with one run."""
+    """All the figures that shifted with one run."""
 
     last_before: Run
     first_after: Run
@@ -80,7 +80,7 @@ class Step:
 
 
 def find_steps(past: Past) -> list[Step]:
-    """The latest comes first."""
+    """Return the steps in the fleet's figures, the latest first."""
     shifts: dict[tuple[Run, Run], list[Shift]] = defaultdict(list)
     for group, medians in past.fleet_medians.items():
         for place, before, after in _shifts(medians):
@@ -93,7 +93,7 @@ def find_steps(past: Past) -> list[Step]:
 
 
 def _shifts(medians: Sequence[Median]) -> Iterator[tuple[int, float, float]]:
-    """Each step's first run, by its place, and the levels on its two sides."""
+    """Yield for each step the index of its first run, and the levels before and after it."""
     values, noise = [median.value for median in medians], _noise(medians)
     start, place = 0, 1
     while place < len(values):

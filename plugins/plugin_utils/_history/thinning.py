@@ -51,7 +51,7 @@ def _thin_run(database: Connection, run: int) -> None:
 
 
 def _keep_to_size(database: Connection) -> None:
-    """SQLite fills freed pages before it grows the file."""
+    """Thin or delete the oldest runs until the history fits. SQLite fills freed pages before it grows the file."""
     while _used_bytes(database) > MOST_BYTES:
         runs = database.execute("SELECT id, is_thinned FROM runs ORDER BY time, id").fetchall()
         whole = [run for run, is_thinned in runs if not is_thinned]

@@ -22,7 +22,7 @@ def subject_of(slot: Slot) -> subjects.Subject:
 
 
 def by_switch(findings: Mapping[Slot, Finding], *, among: Collection[Slot]) -> Iterator[Finding]:
-    """What most ports of a switch show is one finding about the switch."""
+    """Yield the findings, with one about the switch in place of those that most of its ports share."""
     sizes = Counter(slot.switch for slot in among)
     under: dict[str | None, list[Slot]] = defaultdict(list)
     for slot in findings:

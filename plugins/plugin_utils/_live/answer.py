@@ -39,13 +39,13 @@ class JobAnswer:
     state: State
     text: str
     next_step: str
-    # The first says most.
+    # The most telling finding comes first.
     findings: list[Finding]
     awaited: list[Awaited] = field(default_factory=list)
 
 
 def answer(job: Job, *, seconds: float, lost: Sequence[Finding], ras_errors: Sequence[str]) -> JobAnswer:
-    """`lost` has a finding for each host that could not be looked at."""
+    """Return the answer about a job. `lost` has a finding for each host that could not be looked at."""
     troubles = [*gpu_findings(job), *port_findings(job), *settings_findings(job)]
     if absence := _absence(job):
         text = absence.summary if job.hosts else "No host could be looked at."
@@ -106,7 +106,10 @@ def _absence(job: Job) -> Finding | None:
 
 
 def _awaited(job: Job, holds: Sequence[Hold]) -> list[Awaited]:
-    """RAS counts what is launched. A dump also shows what has finished, so it finds a GPU that has stalled."""
+    """Return the ranks that the others wait for, by RAS or by the dumps.
+
+    RAS counts what is launched. A dump also shows what has finished, so it finds a GPU that has stalled.
+    """
     live = find_awaited(job)
     if live and live[0].check is LogCheck.RANK_STOPPED:
         return live
@@ -181,7 +184,10 @@ def _placed(finding: Finding) -> str:
 
 
 def _next_step(leads: Sequence[Finding], troubles: Sequence[Finding], findings: Sequence[Finding]) -> str:
-    """A fault on the host that the others wait for comes before the rank that merely shows it."""
+    """Return what to do next.
+
+    A fault on the host that the others wait for comes before the rank that merely shows it.
+    """
     awaited_hosts = {lead.host for lead in leads if lead.host}
     there = [each for each in troubles if each.host in awaited_hosts and each.device]
     for finding in (*there, *findings):

@@ -51,7 +51,7 @@ def _health(host: WatchedHost) -> Iterator[Finding]:
     for fault in faults.values():
         finding = fault_finding(host.name, second, fault)
         if fault.kind == "slowdown" and not fault.condemns and fault in at_both_looks:
-            # It lasts, so it slows the job. The driver's word does not prove the host at fault.
+            # The slowdown lasts, so it slows the job. The driver's word does not prove the host at fault.
             finding = replace(finding, status="fail", evidence=UNPROVEN)
         yield finding
 
@@ -103,7 +103,7 @@ def _kernel_messages(host: WatchedHost) -> Iterator[Finding]:
     reported = set()
     for event in log.events:
         cause = cause_of(event, log) if event.level == "KERNEL" else None
-        # The GPU's health has the Xids that it knows.
+        # The check of the GPU's health has already reported the Xids that it knows.
         is_judged = "Xid" in event.text and any(f": {name.split()[-1]}," in event.text for name in judged)
         if cause and cause not in reported and not is_judged:
             reported.add(cause)

@@ -19,7 +19,7 @@ FLOWING_GBIT_S = 0.05
 @dataclass(frozen=True, kw_only=True)
 class Job:
     hosts: Mapping[str, WatchedHost]
-    # With hosts' names in the place of addresses. None where RAS did not answer.
+    # The RAS reports, with hosts' names in place of addresses. Each is None where RAS did not answer.
     earlier: RasReport | None = None
     later: RasReport | None = None
     # This is set in one of the `parts`, whose hosts may also run other jobs.
@@ -52,7 +52,7 @@ class Job:
 
     @cached_property
     def has_launched(self) -> bool | None:
-        """Whether any rank launched a collective. None where RAS does not tell."""
+        """Return whether any rank launched a collective, or None where RAS does not tell."""
         return has_moved(self.earlier, self.later) if self.earlier and self.later else None
 
     @cached_property
@@ -61,7 +61,10 @@ class Job:
 
     @cached_property
     def data_ports(self) -> list[Port]:
-        """Where there is RDMA, the other interfaces carry logins and storage, whatever the job does."""
+        """Return the ports that carry the job's data.
+
+        Where there is RDMA, other interfaces carry logins and storage.
+        """
         return [port for port in self.ports if port.rdma and port.rdma.state == "ACTIVE"] or self.ports
 
     @property
@@ -110,7 +113,10 @@ class Job:
 
     @cached_property
     def _gpu_indexes(self) -> dict[Process, int | None]:
-        """RAS numbers a GPU among those that its process sees, which in a container are not all of the host's."""
+        """Return the index of each process's GPU, from the driver if possible.
+
+        RAS numbers a GPU among those that its process sees, which in a container are not all of the host's.
+        """
         indexes = {}
         for report in filter(None, (self.earlier, self.later)):
             for communicator in report.communicators:
@@ -122,7 +128,7 @@ class Job:
 
 
 def find_teams(report: RasReport | None, processes: Mapping[Process, RankProcess]) -> list[set[Process]]:
-    """The sets of processes that communicators join, as several jobs may share the hosts."""
+    """Return the sets of processes that communicators join, since several jobs may share the hosts."""
     teams: list[set[Process]] = []
     for communicator in report.communicators if report and report.lists_every_rank else ():
         joined = set(map(process_of, communicator.ranks))
@@ -159,7 +165,7 @@ def _by_launcher(numbered: set[Process], processes: Mapping[Process, RankProcess
 
 
 def rank_numbers(report: RasReport | None, processes: Mapping[Process, RankProcess]) -> dict[Process, int]:
-    """By the communicator of the whole job, or else by the launcher's numbers where no two are the same."""
+    """Return each process's rank, from the whole job's communicator or else from the launcher if it is unique."""
     numbers: dict[Process, int] = {}
     for team in find_teams(report, processes):
         given = {process: processes[process].rank for process in team if process in processes}

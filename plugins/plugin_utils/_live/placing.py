@@ -13,14 +13,18 @@ from ...module_utils._model.ranks import Communicator, RasRank, RasReport
 class Places:
     def __init__(self, looks: Mapping[str, Sequence[Look]]) -> None:
         self._holders: dict[str, set[str]] = defaultdict(set)
-        # By an address and a process's own ID: its ID on each host that has such a process.
+        # For each address and process id as the process sees it: the host's id for that process, on each host that has
+        # one.
         self._processes: dict[tuple[str, int], dict[str, int]] = defaultdict(dict)
         for host, own in looks.items():
             for look in own:
                 self._add(host, look)
 
     def joined(self, answers: Mapping[str, RasAnswer]) -> RasReport | None:
-        """One report of every communicator that any host was told of. A rank's `node` is its host, where known."""
+        """Join the answers into one report of every communicator.
+
+        A rank's `node` becomes its host, where that is known.
+        """
         communicators: dict[str, Communicator] = {}
         reports = [(asker, report) for asker, answer in answers.items() for report in answer.reports]
         for asker, report in reports:
@@ -44,7 +48,10 @@ class Places:
                 self._processes[address, rank.own_pid][host] = rank.pid
 
     def _placed(self, rank: RasRank, asker: str) -> RasRank:
-        """An address that several hosts hold, as on loopback or Docker's bridge, can only be the asker's own."""
+        """Return a rank with its host's name and process id.
+
+        An address that several hosts hold can only be the asker's.
+        """
         holders = self._holders.get(rank.node, set())
         host = asker if asker in holders else next(iter(holders), None)
         if host is None or (host != asker and len(holders) > 1):

@@ -45,7 +45,10 @@ def congestion_of(port: Port) -> dict[str, int]:
 
 
 def _inactive(job: Job, port: Port) -> Iterator[Finding]:
-    """Hosts have ports without a cable. It takes the plan or the first look to show that this one should work."""
+    """Yield a finding for a port that is down, if the plan or the first look shows that it should work.
+
+    Hosts also have ports without a cable.
+    """
     host = job.hosts[port.host]
     was_active = any(each.name == port.name and each.rdma and each.rdma.state == "ACTIVE" for each in host.first.ports)
     planned = host.first.surroundings.planned.get("NCCL_IB_HCA", "")

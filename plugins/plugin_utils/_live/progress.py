@@ -38,7 +38,10 @@ def _first_at_work(job: Job) -> str | None:
 
 
 def _on_gpus_and_ports(job: Job) -> Progress:
-    """Counts can stand still in a healthy job: they leave out sends, receives and what CUDA graphs replay."""
+    """Judge progress by the GPUs and the ports as well as by RAS's counts.
+
+    The counts can stand still in a healthy job: they leave out sends, receives and what CUDA graphs replay.
+    """
     if job.has_launched or job.has_traffic:
         return "moving"
     of_ranks = {(process.node, gpu.address) for process in job.processes if (gpu := job.gpu_of(process))}

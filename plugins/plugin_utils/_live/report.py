@@ -27,7 +27,10 @@ KERNEL_LINES_SHOWN = 50
 def inspect_report(
     job: Job, *, seconds: float, lost: Mapping[str, Finding], ras_errors: Sequence[str], known: Cluster
 ) -> dict[str, Any]:
-    """`known` is the cluster as we last knew it, in which the gate counts the hosts that share a fault."""
+    """Return the content of inspect.json.
+
+    `known` is the cluster as we last knew it, in which the gate counts the hosts that share a fault.
+    """
     found = answer(job, seconds=seconds, lost=list(lost.values()), ras_errors=ras_errors)
     cluster = {**dict.fromkeys(lost, KnownHost()), **known}
     for name, host in job.hosts.items():

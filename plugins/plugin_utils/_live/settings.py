@@ -1,4 +1,4 @@
-"""Hold each rank's NCCL settings against the plan and against the other ranks."""
+"""Compare each rank's NCCL settings with the plan and with the other ranks."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ Settings = Mapping[str, str]
 class Departure(NamedTuple):
     status: Status
     name: str
-    # Completes "Rank 3 has NAME=VALUE, ...".
+    # This completes the sentence "Rank 3 has NAME=VALUE, ...".
     consequence: str
 
 
@@ -100,7 +100,7 @@ def _from_the_others(
     for name, counts in values.items():
         if len(counts) == 1:
             continue
-        # With as many on each side, the ranks that leave it alone are the rule.
+        # In a tie, the ranks that leave the setting unset count as the usual ones.
         usual = max(counts, key=lambda value: (counts[value], value is None))
         if own.get(name) != usual and not _means_the_same(name, own.get(name), usual):
             theirs = "it unset" if usual is None else usual

@@ -30,10 +30,10 @@ class Awaited:
     """A rank that the others wait for."""
 
     check: LogCheck
-    # None for a rank that only a dump names.
+    # This is None for a rank that only a dump names.
     process: Process | None
     rank: int | None
-    # Completes a sentence about it.
+    # The state completes a sentence about the rank.
     state: str
     # It is behind because it works alone, so the job may well go on.
     is_at_work: bool = False
@@ -74,7 +74,10 @@ def find_deadlock(job: Job) -> Finding | None:
 
 
 def find_holds_in_dumps(job: Job) -> list[Hold]:
-    """A dump is from one moment, so it says nothing of a job that has gone on since."""
+    """Return the holds that the dumps show.
+
+    A dump is from one moment, so it is ignored if the job has gone on since.
+    """
     dumps = {dump.rank: dump for host in job.hosts.values() for dump in host.second.dumps}
     if not dumps or job.has_launched:
         return []
@@ -100,7 +103,7 @@ def awaited_in_dumps(job: Job, holds: Sequence[Hold]) -> list[Awaited]:
 
 
 def always_last(job: Job) -> list[Awaited]:
-    """In a job that moves, the ranks that were behind at both looks."""
+    """Return the ranks that were behind at both looks, in a job that moves."""
     if not (job.earlier and job.later):
         return []
     before = {each.process for each in find_stragglers(job.earlier) if each.kind == "behind"}
@@ -109,7 +112,7 @@ def always_last(job: Job) -> list[Awaited]:
 
 
 def awaited_findings(job: Job, awaited: Sequence[Awaited]) -> list[Finding]:
-    """One for each host."""
+    """Return one finding for each host that has ranks which the others wait for."""
     by_host = defaultdict(list)
     for each in awaited:
         by_host[each.process.node if each.process else None].append(each)
@@ -131,14 +134,17 @@ def awaited_findings(job: Job, awaited: Sequence[Awaited]) -> list[Finding]:
 
 
 def _silent(job: Job, silent: Sequence[Straggler]) -> list[Awaited]:
-    """RAS passes its questions from rank to rank, so a healthy one can fall silent behind two that have stopped."""
+    """Return the silent ranks, preferring those whose process is seen to have stopped.
+
+    RAS passes its questions from rank to rank, so a healthy one can fall silent behind two that have stopped.
+    """
     confirmed = [each for each in silent if _own_state(job, each.process) or each.process not in job.processes]
     chosen = confirmed if any(_own_state(job, each.process) for each in confirmed) else silent
     return [_awaited(job, each.process, LogCheck.RANK_STOPPED, _with_own_state(job, each)) for each in chosen]
 
 
 def _halted(job: Job) -> list[Awaited]:
-    """The ranks that were stopped, or that ended while others of their job did not."""
+    """Return the ranks that were stopped, or that ended while others of their job did not."""
     halted = []
     for team in job.teams:
         states = {process: _own_state(job, process) for process in sorted(team) if process in job.processes}
@@ -189,7 +195,7 @@ def _who(job: Job, awaited: Awaited) -> str:
 
 
 def _where(job: Job, awaited: Awaited) -> str:
-    """The ports nearest to its GPU, and their switches."""
+    """Return a sentence with the ports nearest to the rank's GPU, and their switches."""
     gpu = job.gpu_of(awaited.process) if awaited.process else None
     if not (awaited.process and gpu):
         return ""

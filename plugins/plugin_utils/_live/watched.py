@@ -19,7 +19,7 @@ Halt = Literal["stopped", "blocked", "ended"]
 class Port:
     host: str
     name: str
-    # None for a plain interface.
+    # This is None for a plain interface.
     rdma: RdmaPort | None
     seconds: float
     sent_gbit_s: float | None
@@ -53,7 +53,7 @@ class WatchedHost:
 
     @cached_property
     def ranks(self) -> dict[int, RankProcess]:
-        """By process ID, with those that have ended since the first look."""
+        """Return the ranks by process id, including those that have ended since the first look."""
         return {rank.pid: rank for rank in (*self.first.ranks, *self.second.ranks)}
 
     @cached_property
@@ -63,7 +63,7 @@ class WatchedHost:
 
     @cached_property
     def gpus(self) -> list[tuple[GpuActivity, GpuActivity]]:
-        """Each GPU at both looks."""
+        """Return each GPU's activity at the first and the second look."""
         before = {gpu.address: gpu for gpu in self.first.activity.gpus}
         return [(before[gpu.address], gpu) for gpu in self.second.activity.gpus if gpu.address in before]
 
@@ -72,7 +72,7 @@ class WatchedHost:
         return [port for port in self.ports if port.name in nearest]
 
     def state_of(self, pid: int) -> Halt | None:
-        """It takes both looks to call a process stopped or blocked."""
+        """Return how a process has halted, or None. It must be stopped or blocked at both looks to count as such."""
         first, second = ({rank.pid: rank.state for rank in look.ranks}.get(pid) for look in (self.first, self.second))
         if second is None:
             # A tool that does not answer lists no process either.

@@ -27,7 +27,7 @@ class Socket:
     speed_gbit_s: float | None = None
     mtu: int = 1500
     pci_address: str | None = None
-    # Set where it carries the data.
+    # The switch is set only where the socket interface carries the data.
     switch: str | None = None
     switch_port: str | None = None
 
@@ -35,7 +35,7 @@ class Socket:
 @dataclass(frozen=True)
 class Rail:
     name: str
-    # The same number on every host for the ports of one rail. A direct cable is a lane of its own.
+    # The ports of one rail have the same lane number on every host. A direct cable is a lane of its own.
     lane: int
     rate_gbit_s: float
     trouble: str | None = None
@@ -58,11 +58,11 @@ class Wiring:
     socket: Socket | None = None
     transport: Transport = "tcp"
     rails: list[Rail] = field(default_factory=list)
-    # With no rail working anywhere: the ports that seem meant as rails, and what is wrong with each.
+    # Where no rail works on any host, this has the ports that seem meant as rails and what is wrong with each.
     dead_ports: dict[str, str] = field(default_factory=dict)
     # The interfaces whose networks seem to join the hosts that the chosen one does, with their speeds in Gb/s.
     joining_interfaces: dict[str, float | None] = field(default_factory=dict)
-    # The whole cluster's. Every host holds the same object.
+    # The topology of the whole cluster. Every host holds the same object.
     topology: Topology = field(default_factory=Topology)
 
 
@@ -87,7 +87,7 @@ def describe_wiring(decision: Decision) -> tuple[dict[str, Wiring], Topology]:
 
 
 def _data_ends(decision: Decision, slurm: SlurmTree) -> dict[str, dict[str, CableEnd]]:
-    """Where each port that carries data is cabled. Slurm's word is taken only where nothing better is known."""
+    """Return where each data port is cabled. Slurm's topology is used only where nothing better is known."""
     if any(decision.cable_ends.values()):
         return decision.cable_ends
     ends = {}

@@ -31,7 +31,7 @@ from .rerun import rerun
 from .run.session import Session
 from .soak import soak
 
-# The ports' counters are judged over these.
+# The ports' counters are watched during these layers.
 NETWORK_LAYERS = (fabric.LAYER, gpudirect.LAYER, nccl.LAYER)
 LAYERS_OVER_THE_RAILS = (*NETWORK_LAYERS, "workload")
 
@@ -116,14 +116,14 @@ def _run_layer(
         layer.verify(session, hosts)
         if regressions:
             regressions.judge(ledger.figures[first_figure:], rerun=run_again, first_measurement=first_measurement)
-    # It may make packets drop, which the watch over the counters would report for every port.
+    # Incast may make packets drop, which the watch over the counters would report for every port.
     if layer.LAYER == fabric.LAYER:
         incast.verify(session, hosts)
 
 
 @contextlib.contextmanager
 def _confirming_idleness(session: Session) -> Iterator[None]:
-    """After the block, each host that a figure speaks against is asked once more whether it is busy."""
+    """After the block, ask each host that has a failing figure once more whether it is busy."""
     first = len(session.ledger.entries)
     yield
     entries, accused = session.ledger.entries, {}
@@ -138,7 +138,7 @@ def _confirming_idleness(session: Session) -> Iterator[None]:
 
 
 def _account_for_gaps(session: Session, layers: Sequence[Layer]) -> None:
-    """What was not measured fails the run, unless another failure explains it."""
+    """Report what was not measured. That fails the run, unless another failure explains it."""
     ledger = session.ledger
     status: Status = "skipped" if ledger.has_failed else "fail"
     for gap in ledger.gaps:

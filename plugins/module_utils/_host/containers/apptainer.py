@@ -32,5 +32,5 @@ class Apptainer:
 
 
 def _as_path(image: str) -> str:
-    """Apptainer would download docker://NAME and the like."""
+    """Return the image as an absolute path, because Apptainer would download docker://NAME and the like."""
     return os.path.abspath(image)

@@ -1,4 +1,4 @@
-"""The way into the user's container: their own words, or ours for the image and runtime that they name."""
+"""The command prefix that enters the user's container: their own, or ours for the image and runtime that they name."""
 
 from __future__ import annotations
 
@@ -30,9 +30,9 @@ QUESTION_SECONDS = 60
 
 @dataclass(frozen=True)
 class Container:
-    # Empty when the tools run on the node itself.
+    # The prefix is empty when the tools run on the node itself.
     prefix: list[str] = field(default_factory=list)
-    # These three are set only where the words are ours.
+    # These three are set only where we built the prefix.
     user: str | None = None
     runtime: Runtime | None = None
     image: str | None = None
@@ -63,7 +63,7 @@ class Container:
 def container_of(
     *, prefix: Sequence[str], runtime: str | None, image: str | None, user: str, scratch: str | None
 ) -> Container:
-    """`user` is the job's. `scratch` is the folder with the tools that were unpacked for this run."""
+    """Return the container to run in. `user` is the job's, and `scratch` holds the tools that this run unpacked."""
     if not runtime or not image:
         return Container(list(prefix))
     gpus = find_gpus()
@@ -82,7 +82,10 @@ def container_of(
 
 
 def _with_highest_memlock(runtime: Runtime, request: Request) -> Container:
-    """A rootless or nested runtime cannot lift a hard limit, and refuses to start. The platform layer then says so."""
+    """Return the container with unlimited memlock if it starts that way, and otherwise with the inherited limit.
+
+    A rootless or nested runtime cannot lift a hard limit, and refuses to start. The layer `platform` reports the limit.
+    """
     unlimited = Container(runtime.prefix(request), request.user, runtime, request.image)
     inherited = replace(unlimited, prefix=runtime.prefix(replace(request, unlimited_memlock=False)))
     if unlimited == inherited or unlimited.run(["true"], START_SECONDS).ok:
@@ -91,11 +94,11 @@ def _with_highest_memlock(runtime: Runtime, request: Request) -> Container:
 
 
 def _settings_files(vendor: GpuVendor) -> list[str]:
-    """The node's NCCL settings, and the files that they name."""
+    """Return the node's file of NCCL settings, and the files that those settings name."""
     named = FILE_SETTING.findall(read_text(Path(vendor.settings_file)) or "")
     return [path for path in dict.fromkeys([vendor.settings_file, *named]) if os.path.isfile(path)]
 
 
 def _has_content(path: str) -> bool:
-    """Docker refuses an empty folder of devices."""
+    """Return whether the path exists and is no empty folder, because Docker refuses an empty folder of devices."""
     return bool(os.listdir(path)) if os.path.isdir(path) else os.path.exists(path)

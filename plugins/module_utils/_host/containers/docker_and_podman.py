@@ -28,7 +28,7 @@ FLAGS = (
     "--ipc=host",
     "--pid=host",
     "--cap-add=IPC_LOCK",
-    # SELinux would keep the devices and the node's files from it.
+    # SELinux would keep the devices and the node's files from the container.
     "--security-opt=label=disable",
     # The image may not know the user.
     "--env=HOME=/tmp",
@@ -37,7 +37,7 @@ FLAGS = (
 
 
 def engine_prefix(engine: str, request: Request, *, own_flags: list[str], late_flags: str = "") -> list[str]:
-    """`late_flags` is shell text, which is expanded on the node where the container starts."""
+    """Return the prefix for Docker or Podman. `late_flags` is shell text, expanded on the node where it starts."""
     memlock = ["--ulimit=memlock=-1"] if request.unlimited_memlock else []
     return [
         *("sh", "-c", WATCHED_RUN.format(engine=engine, late_flags=late_flags), engine),

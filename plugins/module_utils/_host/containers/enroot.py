@@ -27,7 +27,10 @@ class Enroot:
         return [*words, "--", request.image]
 
     def lacks_image(self, image: str, run: RunAsUser) -> bool:
-        """An image is a squashfs file, or the name of a container that the user has created."""
+        """Return whether the image is missing.
+
+        It is a squashfs file, or the name of a container that the user has created.
+        """
         if run(["test", "-f", image]).ok:
             return False
         created = run([self.name, "list"])

@@ -9,7 +9,7 @@ from typing import Protocol
 from ..._model.gpu_vendors import GpuVendor
 from ..._system.process import Finished
 
-# Runs a command on the node as the job's user, whose images may not be root's.
+# This runs a command on the node as the job's user, whose images may not be root's.
 RunAsUser = Callable[[Sequence[str]], Finished]
 
 
@@ -17,7 +17,7 @@ RunAsUser = Callable[[Sequence[str]], Finished]
 class Request:
     image: str
     user: str
-    # None on a node without GPUs.
+    # This is None on a node without GPUs.
     vendor: GpuVendor | None = None
     # Device nodes of the network, or folders of them.
     devices: Sequence[str] = ()
@@ -28,13 +28,13 @@ class Request:
 
 
 class Runtime(Protocol):
-    # Its program, and its name in fabric_verify_container_runtime.
+    # The name of the runtime's program, which is also its name in fabric_verify_container_runtime.
     name: str
     # Whether the command stays in its caller's process group, so that a signal to that group ends all of it.
     runs_as_child: bool
 
     def prefix(self, request: Request) -> list[str]:
-        """The words that the job's user puts before a command to run it in the image.
+        """Return the words that the job's user puts before a command to run it in the image.
 
         The command gets the node's GPUs, RDMA devices, network, host name, IPC and processes, because NCCL needs all
         of them to join ranks that run in different containers. The words never fetch an image. A launcher runs one
@@ -43,9 +43,9 @@ class Runtime(Protocol):
         ...
 
     def lacks_image(self, image: str, run: RunAsUser) -> bool:
-        """False also when the runtime cannot say."""
+        """Return whether the image is known to be missing. It is False when the runtime cannot say."""
         ...
 
     def fetch_command(self, image: str) -> str | None:
-        """What brings the image to a node, where its name tells."""
+        """Return the command that fetches the image to a node, or None if its name does not tell."""
         ...

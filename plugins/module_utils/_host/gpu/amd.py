@@ -26,7 +26,7 @@ XGMI_GBYTE_S = dict.fromkeys(("0x74a1", "0x74b5", "0x74a5", "0x74b9"), 64.0)
 WHOLE_GPU = "SPX"
 # Newer drivers give MI300X and its successors the second name in place of the first.
 ERROR_COUNTER = re.compile(r"(\w+)_err_count|aca_(\w+)")
-# Among the blocks that count errors.
+# This is xGMI's name among the blocks that count errors.
 XGMI_BLOCK = "xgmi_wafl"
 # Where RCCL looks for GPUDirect RDMA: a marker in one of three folders, or else the symbol.
 PEER_MARKER, PEER_MARKER_FOLDERS = "memory_peers/amdkfd/version", ("kernel/mm", "kernel", ".")
@@ -121,10 +121,10 @@ class AmdDriver:
         return counters
 
     def hold_open(self) -> None:
-        """amdgpu keeps its counts for as long as it is loaded."""
+        """Do nothing, because amdgpu keeps its counts for as long as it is loaded."""
 
     def read_fabric(self) -> GpuFabric:
-        """xGMI joins GPUs directly, and needs no service."""
+        """Return an empty fabric, because xGMI joins GPUs directly and needs no service."""
         return GpuFabric()
 
     def read_peer_memory(self) -> PeermemFacts:
@@ -171,7 +171,7 @@ class AmdDriver:
         )
 
     def _xgmi_links(self, number: int, nodes: dict[int, str]) -> dict[str, int]:
-        """How many links lead straight from a node to each other GPU."""
+        """Return how many links lead straight from a KFD node to each other GPU."""
         counts = {}
         for folder in children(self._kfd / f"topology/nodes/{number}/io_links"):
             link = _properties(folder)
@@ -188,7 +188,7 @@ class AmdDriver:
         return read_text(self._sys / "module/amdgpu/version")
 
     def _nodes(self) -> dict[int, str]:
-        """The PCI address of each of KFD's nodes that is a GPU, by the node's number."""
+        """Return the PCI address of each KFD node that is a GPU, by the node's number."""
         addresses = {}
         for node in children(self._kfd / "topology/nodes"):
             properties = _properties(node)
@@ -200,13 +200,13 @@ class AmdDriver:
 
 
 def _millionths(device: Path, sensor: str) -> float | None:
-    """The sensors give hertz and microwatts."""
+    """Read a sensor and divide by a million, which turns hertz into MHz and microwatts into watts."""
     readings = [read_integer(path) for path in device.glob(f"hwmon/hwmon*/{sensor}")]
     return readings[0] / 1e6 if readings and readings[0] is not None else None
 
 
 def _error_counts(device: Path) -> dict[str, dict[str, int]]:
-    """By block: uncorrectable errors under "ue", and corrected ones under "ce"."""
+    """Return each block's error counts: uncorrectable ones under "ue", and corrected ones under "ce"."""
     blocks: dict[str, dict[str, int]] = {}
     for counter in children(device / "ras"):
         name = ERROR_COUNTER.fullmatch(counter.name)

@@ -12,7 +12,10 @@ from .granted import own_gpus
 
 
 def why_busy(proc: Path = PROC, sys: Path = SYS) -> str | None:
-    """Every vendor is asked, because a reboot or a change of ACS would end a job on any GPU."""
+    """Return why the node is busy, or None.
+
+    Every vendor is asked, as a reboot or a change of ACS ends a job on any GPU.
+    """
     for driver in all_drivers(sys, proc):
         if reason := driver.why_busy():
             return reason
@@ -20,7 +23,7 @@ def why_busy(proc: Path = PROC, sys: Path = SYS) -> str | None:
 
 
 def why_ours_are_busy() -> str | None:
-    """In a Slurm job or a pod, only the job's own GPUs count."""
+    """Return why our GPUs are busy, or None. In a Slurm job or a pod, only the job's own GPUs count."""
     gpus = own_gpus()
     if tenancy_kind() is None or not gpus:
         return why_busy()

@@ -21,7 +21,7 @@ from .nvidia import NvidiaDriver
 
 # Processing accelerators, 3D controllers, and the display controllers that drive no screen.
 ACCELERATOR_CLASSES = ("0x1200", "0x0302", "0x0380")
-# Their devices are in classes that other things share.
+# These drivers' devices are in PCI classes that other things share.
 ACCELERATOR_DRIVERS = ("amdgpu", "neuron")
 
 
@@ -30,7 +30,7 @@ def all_drivers(sys: Path = SYS, proc: Path = PROC, run: Run = process.run) -> l
 
 
 def find_gpus(sys: Path = SYS) -> list[PciDevice]:
-    """No job spans vendors, so a node that has several counts as the first's."""
+    """Return the node's GPUs. No job spans vendors, so a node that has several gives only the first vendor's."""
     for driver in all_drivers(sys):
         if gpus := _gpus_of(driver, sys):
             return gpus
@@ -38,7 +38,7 @@ def find_gpus(sys: Path = SYS) -> list[PciDevice]:
 
 
 def find_accelerators(sys: Path = SYS) -> list[str]:
-    """The addresses of all that looks like a GPU, whoever made it."""
+    """Return the PCI addresses of everything that looks like a GPU, whoever made it."""
     addresses = []
     for device in children(sys / "bus/pci/devices"):
         pci_class = read_text(device / "class") or ""

@@ -19,7 +19,7 @@ Value = TypeVar("Value")
 
 @functools.cache
 def own_gpus() -> list[PciDevice]:
-    """The first answer stands, so a GPU that vanishes under load is still ours."""
+    """Return the job's own GPUs. The first answer is cached, so a GPU that vanishes under load is still ours."""
     gpus = find_gpus()
     if not gpus or tenancy_kind() is None:
         return gpus
@@ -28,7 +28,7 @@ def own_gpus() -> list[PciDevice]:
     listed, _ = driver.identify()
     values = (os.environ.get(name) for name in driver.vendor.visibility_variables)
     granted = visible_gpus(listed, next(filter(None, values), None))
-    # Where the driver shows none, its error must be reported for some.
+    # If the driver lists no GPU, keep them all, so that its error is reported.
     return [gpu for gpu in gpus if gpu.address in granted] if listed else gpus
 
 

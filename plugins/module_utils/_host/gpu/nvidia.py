@@ -107,7 +107,10 @@ class NvidiaDriver:
         return self._with_kernel_log(status)
 
     def read_health(self) -> DriverStatus:
-        """`-q -x` takes seconds on eight GPUs. A query is quick, but fails on a field that this driver lacks."""
+        """Read the GPUs' health with a query, because `-q -x` takes seconds on eight GPUs.
+
+        A query fails on a field that this driver lacks, so it is repeated without that field.
+        """
         # The log comes first, because a GPU that has logged an error may hang the tool.
         logged = self._with_kernel_log(DriverStatus(self._version()))
         fields = [*HEALTH_FIELDS, *(RESET_FIELDS if logged.logged_errors else ())]
@@ -165,7 +168,10 @@ class NvidiaDriver:
         return counters
 
     def hold_open(self) -> None:
-        """Without persistence mode the driver forgets a GPU's errors when the last program closes it."""
+        """Keep the GPUs open.
+
+        Without persistence mode, the driver forgets a GPU's errors when its last user closes it.
+        """
         for device in (self._sys.parent / "dev").glob("nvidia[0-9]*"):
             with contextlib.suppress(OSError):
                 os.open(device, os.O_RDONLY)
@@ -195,7 +201,7 @@ class NvidiaDriver:
         return merged
 
     def _version(self) -> str | None:
-        """The kernel module's, which is nvidia-smi's too, and can be read when that does not answer."""
+        """Return the kernel module's version, which is nvidia-smi's too and can be read when that does not answer."""
         return read_text(self._sys / "module/nvidia/version")
 
     def _with_version(self, error: OutputError | str) -> str:
@@ -218,7 +224,7 @@ class NvidiaDriver:
 
 
 def parse_gpu_query(text: str) -> dict[str, dict[str, str]]:
-    """Each GPU's known fields, by its address as sysfs spells it. nvidia-smi brackets what it does not know."""
+    """Return each GPU's known fields, by its address as sysfs spells it. nvidia-smi brackets what it does not know."""
     described = {}
     for row in csv.reader(text.splitlines(), skipinitialspace=True):
         if len(QUERY_FIELDS) - len(row) in (0, 1) and row[0].count(":") == 2 and " " not in row[0]:

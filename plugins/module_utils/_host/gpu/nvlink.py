@@ -12,7 +12,8 @@ from ..._parsers.output import OutputError
 
 # nvidia-smi prints the signalling rate, which is a little above what a link carries.
 LINK_RATES_GBYTE_S = (20, 25, 50, 100)
-# As DCGM grades them. NVLink 5 counts most of these after its own correction, so that none is normal.
+# These counters are critical by DCGM's grading. NVLink 5 counts most of them after its own correction, so any count is
+# abnormal.
 CRITICAL_COUNTER = re.compile(
     r"replay|recovery|(?:symbol|effective|malformed packet|buffer overrun|integrity|rx(?: remote| general)?) errors",
     re.IGNORECASE,
@@ -23,7 +24,7 @@ HARMLESS_COUNTER = re.compile(r"FEC|Raw")
 
 
 def gpu_pairs(addresses: Sequence[str], topology: Topology, access: Mapping[str, Mapping[str, str]]) -> list[GpuPair]:
-    """`addresses` is in the order of nvidia-smi's own list, whose indexes both matrices use."""
+    """Return how each pair of GPUs is joined. `addresses` is in nvidia-smi's order, whose indexes both matrices use."""
     names = {address: f"GPU{index}" for index, address in enumerate(addresses)}
     if not set(names.values()) == set(topology.gpus) == set(access):
         raise OutputError("nvidia-smi topo does not show the GPUs that nvidia-smi lists.")

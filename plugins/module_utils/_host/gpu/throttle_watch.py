@@ -39,7 +39,7 @@ class ThrottleWatch:
 
 @functools.cache
 def running_watch() -> ThrottleWatch:
-    """It starts at the first call, and ends with the agent."""
+    """Return the watch, which starts at the first call and ends with the agent."""
     watch = ThrottleWatch(read_own_status)
     threading.Thread(target=watch.keep_looking, daemon=True).start()
     return watch

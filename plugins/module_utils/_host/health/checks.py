@@ -30,7 +30,7 @@ class Unknown:
     text: str
 
 
-# A plain text is a fault.
+# A plain text reports a fault.
 Lines = Iterator[Union[str, Unknown]]
 
 
@@ -106,7 +106,7 @@ def check_acs(node: Node, standard: Standard) -> Lines:
         try:
             control = read_control(bridge, node.sys)
         except FileNotFoundError:
-            # What was below it is gone too, and has its own line.
+            # The device below this bridge is gone too, and has its own line.
             continue
         except OSError as error:
             yield Unknown(f"{bridge}: {error.strerror}")
@@ -163,7 +163,7 @@ def _narrow_link(name: str, device: PciDevice, standard: Standard, title: str = 
 
 
 def _settings(path: Path) -> dict[str, str]:
-    """NCCL keeps the first line for each name."""
+    """Read a file of settings. As in NCCL, the first line for each name wins."""
     # A file that is there and cannot be read raises, and so counts as unknown.
     text = path.read_bytes().decode(errors="replace") if path.exists() else ""
     return dict(reversed(re.findall(r"^(\w+)=(.*?)\s*$", text, re.MULTILINE)))

@@ -20,9 +20,9 @@ from ..gpu.driver import Run
 from .checks import CHECKS, Unknown
 from .node import Node
 
-# As node-problem-detector reads them.
+# These are the exit statuses as node-problem-detector reads them.
 HEALTHY, FAULTY, UNKNOWN = 0, 1, 2
-# For a check whose tool was ended to say so.
+# A check whose tool was ended gets this long to say so.
 GRACE_SECONDS = 0.1
 # Slurm gives a prolog no PATH.
 USUAL_PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -57,7 +57,7 @@ def main() -> None:
     try:
         verdict = examine()
     except Exception as error:
-        # Python would end with the status of a fault.
+        # On an uncaught error, Python would exit with the status that means a fault.
         verdict = Verdict(unknown=[repr(error)])
     with contextlib.suppress(OSError):
         os.write(1, "".join(f"{line}\n" for line in verdict.lines).encode(errors="replace"))
@@ -70,7 +70,10 @@ def main() -> None:
 
 
 def _log(lines: Sequence[str]) -> None:
-    """Slurm drops a prolog's output. The module syslog would wait for a logger that is stuck."""
+    """Send the lines to syslog, because Slurm drops a prolog's output.
+
+    The module syslog would wait for a stuck logger.
+    """
     with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as logger:
         logger.setblocking(False)
         for line in lines:
@@ -89,7 +92,7 @@ def examine(root: Path = Path("/"), run: Run = process.run) -> Verdict:
         return run(command, round(max(deadline - time.monotonic(), 0), 2))
 
     node = Node(plan, root, run_in_time)
-    # Side by side, so that one that hangs costs the others nothing.
+    # The checks run side by side, so that one that hangs costs the others nothing.
     runs = [_CheckRun(name, node, standard) for name in CHECKS]
     for each in runs:
         each.start()

@@ -55,7 +55,7 @@ class Node:
         return facts.loaded or facts.legacy_loaded or facts.can_use_dmabuf
 
     def standard(self, timeout_seconds: float) -> Standard:
-        """What it has now."""
+        """Return what the node has now, as a standard to compare it with later."""
         rails = self.rails()
         adapters = {rail.name: rail.pci for rail in rails if rail.pci}
         devices = adapters | {gpu.address: gpu for gpu in self.gpus}

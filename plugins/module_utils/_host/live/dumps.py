@@ -21,7 +21,7 @@ START_TIME_FIELD = 19
 
 
 def read_dumps(ranks: Sequence[Rank], numbers: Mapping[int, int]) -> tuple[list[Dump], list[str]]:
-    """The dumps, and those that were not used, with the reason. `numbers` has the rank of each process ID."""
+    """Return the dumps, and the reason for each that was not used. `numbers` has the rank of each process id."""
     dumps: dict[int, Dump] = {}
     unused = {}
     for rank in ranks:
@@ -60,7 +60,7 @@ def _prefixes(environment: Mapping[str, str]) -> list[str]:
 
 
 def _started(process: Path) -> float:
-    """By the wall clock. A process that has ended meanwhile gives the present."""
+    """Return when a process started, by the wall clock, or the present time if it has ended meanwhile."""
     with contextlib.suppress(IndexError):
         ticks = int((read_text(process / "stat") or "").rpartition(")")[2].split()[START_TIME_FIELD])
         return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK")

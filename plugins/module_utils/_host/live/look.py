@@ -66,7 +66,7 @@ class LiveHost:
 
     def _surroundings(self, rdma: RdmaFacts) -> Surroundings:
         cabling = read_cabling(rdma)
-        # Several on one link are heard through a switch that passes LLDP on, and none of them is the far end.
+        # Several switches on one link are heard through one that passes LLDP on, and none of them is the far end.
         heard = {interface: found[0] for interface, found in cabling.lldp.items() if len(found) == 1}
         of_ports = {port.name: heard[port.netdev] for port in rdma.ports if port.netdev and port.netdev in heard}
         gpus = read_gpus(rdma.ports, self._sys, self._run).gpus
@@ -81,7 +81,7 @@ class LiveHost:
         return log.stdout.splitlines() if log.ok else None
 
     def _kernel_lines_after(self, mark: str | None) -> list[str]:
-        """Where the marked line has left the kernel's buffer, all that is in it is new."""
+        """Return the kernel's lines since the marked one. If that has left the kernel's buffer, all lines are new."""
         if mark is None:
             return []
         new = []

@@ -17,7 +17,7 @@ from ..._system.sysfs import children, read_bytes, read_text
 from .sockets import RAS_PORT, Listener, addresses_of, listeners_of
 
 COMPUTE_DEVICES = {"/dev/nvidia-uvm", "/dev/kfd"}
-# torchrun's comes first, because its ranks inherit the others from the launcher's one task.
+# torchrun's variable comes first, because its ranks inherit the others from the launcher's one task.
 RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
 JOB_VARIABLES = (
     *("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"),
@@ -35,7 +35,7 @@ _STATES: dict[str, ProcessState] = {"T": "stopped", "t": "stopped", "D": "blocke
 
 @dataclass(frozen=True)
 class Rank:
-    """Only `process` may leave the node."""
+    """A rank as the node sees it. Only `process` may leave the node."""
 
     process: RankProcess
     folder: Path
@@ -45,7 +45,10 @@ class Rank:
 
 
 def find_ranks(proc: Path, vendor: GpuVendor, *, computing: Collection[int]) -> list[Rank]:
-    """A rank computes on a GPU or listens for NCCL's RAS. `computing` are those that the driver lists."""
+    """Return the processes that compute on a GPU or listen for NCCL's RAS.
+
+    `computing` are those that the driver lists.
+    """
     ras_sockets = {listener.socket for listener in listeners_of(proc / "self") if listener.port == RAS_PORT}
     found: dict[int, tuple[Path, set[str]]] = {}
     for folder in children(proc):
@@ -68,13 +71,13 @@ def find_ranks(proc: Path, vendor: GpuVendor, *, computing: Collection[int]) -> 
 
 
 def read_settings(path: Path) -> dict[str, str]:
-    """NCCL's variables in one of its files, where the first line for a name wins."""
+    """Return NCCL's variables in one of its files, where the first line for a name wins."""
     lines = read_regular_file(path, MAX_FILE_BYTES).decode(errors="replace").split("\n")
     return _nccl_only(_assignments(lines))
 
 
 def read_regular_file(path: Path, limit: int) -> bytes:
-    """A job names these files, and a pipe or a device must not be opened in their place."""
+    """Read a file if it is a regular one. A job names these files, and a pipe or a device must not be opened."""
     with contextlib.suppress(OSError):
         if stat.S_ISREG(path.stat().st_mode):
             with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
@@ -83,7 +86,7 @@ def read_regular_file(path: Path, limit: int) -> bytes:
 
 
 def as_seen_by(folder: Path, path: str) -> Path:
-    """A file as the process sees it, in its container and from its working directory."""
+    """Return the path to a file as the process sees it, in its container and from its working directory."""
     return folder / "root" / path.lstrip("/") if path.startswith("/") else folder / "cwd" / path
 
 
@@ -132,7 +135,7 @@ def _environment(folder: Path) -> dict[str, str]:
 
 
 def _is_of_a_job(folder: Path) -> bool:
-    """Monitors and the driver's own services hold the devices too."""
+    """Return whether a process has a job's variables. Monitors and the driver's own services hold the devices too."""
     return any(name in RANK_VARIABLES or _SETTING.fullmatch(name) for name in _environment(folder))
 
 

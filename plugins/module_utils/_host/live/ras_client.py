@@ -38,7 +38,10 @@ class Endpoint(NamedTuple):
 
 
 def find_endpoints(proc: Path, ranks: Sequence[Rank]) -> list[Endpoint]:
-    """Those of the ranks that we may read, or else the default one. Another user's job may share the node."""
+    """Return the RAS sockets of the ranks that we may read, or else the default one.
+
+    Another user's job may share the node.
+    """
     ours = _namespace(proc / "self")
     endpoints = {}
     for rank in ranks:
@@ -57,7 +60,7 @@ def find_endpoints(proc: Path, ranks: Sequence[Rank]) -> list[Endpoint]:
 def ask_ras(endpoints: Sequence[Endpoint]) -> RasAnswer:
     answer = RasAnswer()
     with contextlib.ExitStack() as stack:
-        # Each has a thread of its own, which may move into another namespace.
+        # Each endpoint has a thread of its own, which may move into another namespace.
         asked = [stack.enter_context(ThreadPoolExecutor(1)).submit(_ask, endpoint) for endpoint in endpoints]
         for endpoint, future in zip(endpoints, asked):
             try:
@@ -115,7 +118,7 @@ def _greeted(endpoint: Endpoint) -> socket.socket:
 
 
 def _enter(namespace: Path) -> None:
-    """Only the calling thread moves. Python has no os.setns before 3.12."""
+    """Move the calling thread, and no other, into a network namespace. Python has no os.setns before 3.12."""
     with namespace.open("rb") as file:
         if ctypes.CDLL(None, use_errno=True).setns(file.fileno(), CLONE_NEWNET):
             raise OSError("the job has a network of its own, so ask from inside its container, or as root")

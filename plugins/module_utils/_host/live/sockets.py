@@ -18,7 +18,7 @@ class Listener(NamedTuple):
     # Where to connect to it from inside its namespace.
     address: str
     port: int
-    # As a process's open file names it.
+    # The socket's name among a process's open files.
     socket: str
 
 
@@ -38,7 +38,7 @@ def addresses_of(process: Path) -> list[str]:
 
 
 def _reachable(hexadecimal: str) -> str:
-    """The kernel prints an address as words in the machine's own byte order."""
+    """Return an address to connect to, from one that the kernel prints as words in the machine's own byte order."""
     words = [int(hexadecimal[at : at + 8], 16).to_bytes(4, sys.byteorder) for at in range(0, len(hexadecimal), 8)]
     address = ipaddress.ip_address(b"".join(words))
     if address.is_unspecified:

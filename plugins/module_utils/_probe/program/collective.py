@@ -29,7 +29,7 @@ LONGEST_SLEEP_SECONDS = 0.005
 class Run:
     collective: str
     ranks: int
-    # In rising order.
+    # The message sizes, in rising order.
     sizes: Sequence[int]
     iterations: int
     warm_ups: int
@@ -45,7 +45,7 @@ def run_rank(
     load_driver: Callable[[], Driver],
     unique_id: bytes | None,
 ) -> None:
-    """The rank that is given no id makes it."""
+    """Run one rank. The rank that is given no unique id makes one."""
     nccl = Nccl(library)
     driver = load_driver()
     if unique_id is None:

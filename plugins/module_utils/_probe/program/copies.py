@@ -80,7 +80,10 @@ class _Copier:
         return CopyRate(gpu.address, None, min(to_host, from_host))
 
     def between(self, one: _Gpu, other: _Gpu) -> list[CopyRate]:
-        """Without NVSwitches a GPU may have only eight peers at a time, so each pair gives its access up again."""
+        """Time the copies between two GPUs, and then give up their peer access.
+
+        Without NVSwitches a GPU may have only eight peers at a time.
+        """
         ways = [(one, other), (other, one)]
         self._progress.update(stage="copy", gpu=one.address, peer=other.address)
         if not all(self._driver.can_reach(gpu.device, peer.device) for gpu, peer in ways):
@@ -109,7 +112,7 @@ class _Copier:
         return gbyte_s
 
     def _time(self, engine: _Gpu, *, target: int, source: int) -> float:
-        """In GB/s, by the GPU's own clock."""
+        """Return a copy's speed in GB/s, by the GPU's own clock."""
         driver = self._driver
         driver.select(engine.device)
         samples = []

@@ -66,7 +66,7 @@ class Cuda(Driver):
         return (name.value or b"an unknown error").decode()
 
     def _context(self, device: int) -> int:
-        """The primary one, which is the one that NCCL's CUDA runtime uses."""
+        """Return the GPU's primary context, which is the one that NCCL's CUDA runtime uses."""
         if device not in self._contexts:
             self._contexts[device] = self._create("retain_context", device)
         return self._contexts[device]

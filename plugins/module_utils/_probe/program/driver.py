@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from .native import ProbeError, Signature, declare
 
-# The same in both.
+# This code is the same in CUDA and HIP.
 OUT_OF_MEMORY = 2
 NOT_READY = 600
 STREAM_NON_BLOCKING = 1
@@ -18,7 +18,7 @@ WORD_BYTES = 4
 
 
 class Driver(ABC):
-    """Addresses and handles are plain integers. A call applies to the GPU that was selected last."""
+    """A GPU driver. Addresses and handles are plain integers, and a call applies to the GPU that was selected last."""
 
     SIGNATURES: ClassVar[Mapping[str, Signature]]
 
@@ -63,7 +63,7 @@ class Driver(ABC):
         return self._create("allocate_pinned", size, 0)
 
     def fill(self, address: int, word: int, count: int) -> None:
-        """Only `synchronize` makes sure that it has happened."""
+        """Fill GPU memory with a word. Only `synchronize` makes sure that it has happened."""
         self._call("fill", address, word, count)
 
     def read(self, address: int, size: int) -> bytearray:
@@ -75,11 +75,11 @@ class Driver(ABC):
         self.copy(ctypes.addressof(ctypes.c_char.from_buffer(buffer)), address, len(buffer))
 
     def write(self, address: int, data: bytes) -> None:
-        """Only `synchronize` makes sure that it has happened."""
+        """Write bytes to GPU memory. Only `synchronize` makes sure that it has happened."""
         self.copy(address, ctypes.cast(ctypes.c_char_p(data), c_void_p).value or 0, len(data))
 
     def memory_info(self) -> tuple[int, int]:
-        """The free bytes, and the total."""
+        """Return the GPU's free and total memory, in bytes."""
         free, total = c_size_t(), c_size_t()
         self._call("memory_info", byref(free), byref(total))
         return free.value, total.value

@@ -61,7 +61,10 @@ def read_facts(
 
 
 def _find_blas(vendor: GpuVendor, *, beside: str | None, environment: str | None, in_image: bool) -> BlasFacts:
-    """It is not loaded here, because that takes seconds. `beside` is the collective library that jobs load."""
+    """Find the BLAS library without loading it, which takes seconds.
+
+    `beside` is the collective library that jobs load.
+    """
     folders = [environment_folder(environment)] if environment else []
     if in_image:
         folders.append(Path(sys.executable).parents[1])

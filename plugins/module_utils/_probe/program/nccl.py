@@ -15,7 +15,10 @@ SUM = 0
 
 
 class UniqueId(Structure):
-    """It is passed by value. A bare array would go as a pointer, and characters would stop at the first zero."""
+    """NCCL's unique id, which is passed by value.
+
+    A bare array would go as a pointer, and characters would stop at the first zero.
+    """
 
     _fields_ = (("internal", c_byte * UNIQUE_ID_BYTES),)
 
@@ -50,7 +53,7 @@ class Nccl:
         return version_text(code.value)
 
     def new_id(self) -> bytes:
-        """This process then listens for the other ranks, so it has to be one of them."""
+        """Make a unique id. This process then listens for the other ranks, so it has to be one of them."""
         unique_id = UniqueId()
         self.call("ncclGetUniqueId", byref(unique_id))
         return bytes(unique_id)
@@ -67,7 +70,7 @@ class Nccl:
 
 
 class Communicator:
-    """Its operations are enqueued on one stream. Counts are of 32-bit floats, and mean what they do in NCCL."""
+    """An NCCL communicator on one stream. Counts are of 32-bit floats, and mean what they do in NCCL."""
 
     def __init__(self, nccl: Nccl, *, unique_id: bytes, rank: int, ranks: int, stream: int) -> None:
         self._nccl, self._ranks, self._stream = nccl, ranks, stream
@@ -92,7 +95,10 @@ class Communicator:
         self._nccl.call("ncclGroupEnd")
 
     def check(self) -> None:
-        """A network error shows only here: the stream would wait for ever."""
+        """Raise NCCL's asynchronous error, if it has one.
+
+        A network error shows only here: the stream would wait for ever.
+        """
         code = c_int()
         self._nccl.call("ncclCommGetAsyncError", self._handle, byref(code))
         self._nccl.check("the collective", code.value)

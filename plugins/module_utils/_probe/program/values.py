@@ -11,7 +11,7 @@ from .native import ProbeError
 
 # Small whole numbers add up exactly in 32-bit floats, in any order, on up to 66,000 ranks.
 LARGEST_VALUE = 251
-# all_reduce has no blocks of its own. Unlike values along the buffer show a piece that lands in the wrong place.
+# all_reduce has no blocks of its own. Different values along the buffer show a piece that lands in the wrong place.
 ALL_REDUCE_BLOCKS = 16
 # nccl-tests keeps each rank's share a multiple of 16 bytes.
 ALIGNMENT_WORDS = 4
@@ -30,14 +30,14 @@ class Block:
 
 @dataclass(frozen=True)
 class Layout:
-    # What NCCL's call takes.
+    # The count that NCCL's call takes.
     count: int
     send: list[Block]
     receive: list[Block]
 
     @property
     def size_bytes(self) -> int:
-        """As nccl-tests states it: the larger of the two buffers."""
+        """Return the size as nccl-tests states it, which is that of the larger buffer."""
         return max(bytes_in(self.send), bytes_in(self.receive))
 
 
@@ -67,12 +67,12 @@ def write_blocks(driver: Driver, address: int, blocks: Sequence[Block]) -> None:
 
 
 def clear(driver: Driver, address: int, size_bytes: int) -> None:
-    """No block holds zero."""
+    """Fill a buffer with zeros, which no block of a right result holds."""
     write_blocks(driver, address, [Block(0, size_bytes // WORD_BYTES)])
 
 
 def check_blocks(driver: Driver, address: int, blocks: Sequence[Block], beat: Callable[[], None]) -> None:
-    """Every word is compared. That can take long, so `beat` is called as it goes."""
+    """Compare every word of a buffer with its blocks. That can take long, so `beat` is called as it goes."""
     offset = 0
     for block in blocks:
         end = offset + block.words * WORD_BYTES

@@ -26,9 +26,9 @@ PR_SET_PDEATHSIG = 1
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 BEAT_SECONDS = 0.5
 POLL_SECONDS = 0.02
-# After a failure, for the other workers to say how they fare.
+# After a failure, the other workers get this long to say how they fare.
 FAILURE_SECONDS = 2
-# For a worker that has its figures to close its connections, and for the driver to let go of a killed one.
+# A worker gets this long to close its connections, and the driver this long to let go of a killed one.
 EXIT_SECONDS = 10
 LAST_LINES = 4
 MAX_LINE_CHARACTERS = 300
@@ -87,7 +87,8 @@ class Supervisor:
 
     def start(self, work: Callable[[Progress], None], *, rank: int, gpu: str | None) -> None:
         progress_read, progress_write = os.pipe()
-        # A pipe for each, or NCCL would reopen one file in every rank, and they would write over each other.
+        # Each worker has its own pipe, or NCCL would reopen one file in every rank, and they would write over each
+        # other.
         output_read, output_write = os.pipe()
         supervisor = os.getpid()
         pid = os.fork()
@@ -105,7 +106,10 @@ class Supervisor:
         return self.unique_id
 
     def await_results(self, *, independent: bool) -> list[dict[str, Any]]:
-        """The fields of each `Worker`. Those that are `independent` go on when another fails."""
+        """Wait for the workers, and return the fields of each `Worker`.
+
+        If `independent`, they go on when another fails.
+        """
         self._watch(lambda: self._all_reported() or (self._has_failure() and not independent), self._deadline)
         if self._has_failure() and not independent:
             self._watch(self._all_ended, min(self._deadline, time.monotonic() + FAILURE_SECONDS))
@@ -118,7 +122,7 @@ class Supervisor:
         ]
 
     def end_workers(self) -> None:
-        """The driver frees all that a process held when it ends, so this waits for that."""
+        """End the workers and wait for them, because the driver frees what a process held only when it ends."""
         if self.succeeded:
             self._watch(self._all_ended, time.monotonic() + EXIT_SECONDS)
         for child in self._children:
@@ -191,7 +195,7 @@ def _become_worker(work: Callable[[Progress], None], *, supervisor: int, progres
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         if os.getppid() != supervisor:
             return
-        # They reach the whole process group, and the supervisor must first note where each worker was.
+        # These signals reach the whole process group, and the supervisor must first note where each worker was.
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         os.dup2(output, sys.stdout.fileno())

@@ -56,7 +56,10 @@ class Grubby:
 
 
 def _mend_defaults(before: bytes) -> None:
-    """grubby sets GRUB_CMDLINE_LINUX line by line with sed. On EL 8.8, 8.9 and 9.2 that hits longer names too."""
+    """Undo grubby's damage to the other lines of /etc/default/grub.
+
+    grubby sets GRUB_CMDLINE_LINUX line by line with sed. On EL 8.8, 8.9 and 9.2 that hits longer names too.
+    """
     after = DEFAULTS.read_bytes()
     lines = after.split(b"\n")
     for number, old in enumerate(before.split(b"\n")):
@@ -86,7 +89,9 @@ def _values(options: Sequence[str], key: str) -> list[str]:
 
 
 def _quoted(value: str) -> str:
-    """grubby passes text through sed and into a shell file. Single quotes survive both, and GRUB removes them."""
+    """Put a value with a semicolon in single quotes, which survive grubby's sed and shell file, and
+    which GRUB removes.
+    """
     name, equals, rest = value.partition("=")
     return f"{name}{equals}'{rest}'" if ";" in rest else value
 

@@ -35,7 +35,7 @@ def grub_words(line: str) -> list[str]:
 
 
 def options_of(arguments: Iterable[str]) -> list[str]:
-    """What the kernel takes. Whatever follows `--` goes to init."""
+    """Return the options that the kernel takes from these arguments. Whatever follows `--` goes to init."""
     options = []
     for argument in itertools.takewhile(lambda word: word != "--", arguments):
         name, _, values = argument.partition("=")

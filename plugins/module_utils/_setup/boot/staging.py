@@ -41,7 +41,7 @@ def read_boot(ask_loader: bool) -> BootFacts:
 
 
 def stage(files: ManagedFiles, wanted: Staged, check_mode: bool) -> list[dict[str, str]]:
-    """Make the boot entries hold the wanted options and no others of ours. Returns the diffs."""
+    """Make the boot entries hold the wanted options and no others of ours, and return the diffs."""
     earlier = _read_staged()
     if wanted == Staged() and not files.paths:
         return []
@@ -176,7 +176,7 @@ def _preserved(paths: Sequence[Path]) -> Iterator[None]:
 
 
 def _flush(paths: Sequence[Path]) -> None:
-    """The tools leave their writes in memory, where a reset would lose them."""
+    """Sync the files to disk, because the tools leave their writes in memory, where a reset would lose them."""
     for path in filter(Path.exists, paths):
         with path.open("rb") as stream:
             os.fsync(stream.fileno())

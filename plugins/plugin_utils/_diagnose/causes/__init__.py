@@ -30,7 +30,7 @@ from . import (
 )
 from .cause import TURN_LOGGING_ON, Cause, Depth
 
-# The particular before the general: init has rows for an errno in any call, and for what follows any error.
+# Specific rows come before general ones: init has rows for an errno in any call, and for what follows any error.
 _FROM_NCCL = (
     *tuning.CAUSES,
     *libfabric.CAUSES,
@@ -94,7 +94,7 @@ UNKNOWN_EXCEPTION = Cause(
 
 
 def cause_of(event: Event, log: NcclLog) -> Cause | None:
-    """None for a line that says nothing about the job's fate."""
+    """Return the row that explains a line, or None for a line that says nothing about the job's fate."""
     for cause in TABLES[event.level]:
         if re.search(cause.pattern, event.text) and _applies(cause, event, log):
             return cause
@@ -122,7 +122,7 @@ def _applies(cause: Cause, event: Event, log: NcclLog) -> bool:
         return False
     if cause.is_for_efa and is_on_other_fabric(log):
         return False
-    # Old versions print theirs on the first rank only.
+    # Old releases of NCCL print their version on the first rank only.
     version = (host and host.version) or next(iter(log.versions), None)
     return _has_version(cause, version)
 

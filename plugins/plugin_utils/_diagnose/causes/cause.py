@@ -13,19 +13,19 @@ from ..._core.vocabulary import FaultKind, Layer
 
 
 class Depth(IntEnum):
-    """How near an error is to the root of a failure. It explains those that come later in this list."""
+    """How near an error is to the root of a failure. An error explains those that come later in this list."""
 
     SETUP = auto()  # The host's own configuration. Nothing else can cause it.
     DEVICE = auto()  # A GPU, a link, an adapter or a whole host failed.
     CRASH = auto()  # A rank failed by itself, and the line says why.
-    VAGUE = auto()  # The same, but the line does not say why.
+    VAGUE = auto()  # A rank failed by itself, but the line does not say why.
     KILLED = auto()  # A rank died of a signal.
     ADDRESSES = auto()
     PATH = auto()
     FAR_END = auto()  # What the other end of a failed path sees, which says less.
     STOPPED = auto()  # The scheduler ended the job.
-    LATE = auto()  # All that the rank knows is that another one is late,
-    PEER = auto()  # or gone.
+    LATE = auto()  # All that the rank knows is that another one is late.
+    PEER = auto()  # All that the rank knows is that another one is gone.
     ECHO = auto()  # What NCCL and its callers say about any failure.
     CUT_OFF = auto()
     HARMLESS = auto()
@@ -50,7 +50,7 @@ class Cause:
     blame: Blame = Blame.HOST
     # The layer of verification that would confirm it. None where none would, as for a fault in the program.
     layer: Layer | None = None
-    # Where the line says more than the check's usual kind.
+    # This is set where the line shows another kind of fault than the check's usual one.
     fault_kind: FaultKind | None = None
 
     # The row applies only where all of these hold. `source` is a pattern for the file of NCCL that printed the line.
@@ -58,15 +58,15 @@ class Cause:
     since_version: tuple[int, int] | None = None
     before_version: tuple[int, int] | None = None
     link_layer: str | None = None
-    # A name, or NAME=VALUE.
+    # A setting that the log must show, as a name or as NAME=VALUE.
     setting_given: str | None = None
     setting_absent: str | None = None
-    # For any other condition on the line's host. Where the line names none, one host of the job must meet it.
+    # Any other condition on the line's host. Where the line names no host, one host of the job must meet it.
     host_is: Callable[[HostLog], bool] | None = None
-    # It does not apply where the log shows another fabric.
+    # A row for EFA does not apply where the log shows another fabric.
     is_for_efa: bool = False
 
-    # For a line that healthy jobs print too. It is a cause only if the job's first failure is one of these.
+    # This is set for a line that healthy jobs print too. It is a cause only if the job's first failure is one of these.
     explains: frozenset[Check] = frozenset()
     # The pattern of a later line from the same host which shows that the fault has passed.
     recovered_by: str | None = None
@@ -76,7 +76,7 @@ class Cause:
 UNEXPLAINED: frozenset[Check] = frozenset(
     {LogCheck.PEER_LOST, LogCheck.CONNECTION_REFUSED, LogCheck.RANK_STOPPED, LogCheck.JOB_ERROR}
 )
-# The same, and a log that has nothing else to go by.
+# Those failures, and the checks of a log that has nothing else to go by.
 SILENT_ENDS: frozenset[Check] = UNEXPLAINED | {LogCheck.NCCL_LOGGING, LogCheck.STARTUP}
 # What a job shows when a path stops carrying its data.
 STALLS: frozenset[Check] = UNEXPLAINED | {LogCheck.WATCHDOG_TIMEOUT, LogCheck.RDMA_RETRIES, LogCheck.RDMA_SETUP}

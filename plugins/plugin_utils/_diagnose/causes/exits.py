@@ -9,7 +9,7 @@ _HEAP = r"\(\): (?:invalid|corrupted)|double free or|^corrupted "
 
 
 def _signal(number: int, name: str, description: str) -> str:
-    """A death by this signal, in the words of each launcher."""
+    """Return a pattern for a death by this signal, in the words of each launcher."""
     code = rf"(?:[Cc]ode|status)\"?[ =:(]{{1,4}}(?:-{number}|{128 + number})\b"
     return rf"{code}|(?:from|on|by) signal {number}\b|[Ss]ignals?.{name}|{description}"
 

@@ -50,7 +50,7 @@ CAUSES = (
         summary="The job could not load NCCL.",
         remedy=_INSTALL_THE_LIBRARY,
     ),
-    # It may be a tool that the job's script runs on the side.
+    # The program that lacks the library may be a tool that the job's script runs on the side.
     Cause(
         check=LogCheck.NCCL_LIBRARY,
         depth=Depth.SETUP,

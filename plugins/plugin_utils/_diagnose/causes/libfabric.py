@@ -84,7 +84,7 @@ CAUSES = (
     NO_PROVIDER,
     ADAPTER_UNOPENED,
 )
-# With FI_LOG_LEVEL=warn. Some versions of the plugin pass no error on, and the job hangs.
+# libfabric prints these with FI_LOG_LEVEL=warn. Some versions of the plugin pass no error on, and the job hangs.
 LIBFABRIC_CAUSES = (
     Cause(
         check=LogCheck.OFI_TRANSFER,

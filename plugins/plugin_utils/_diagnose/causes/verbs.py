@@ -22,7 +22,7 @@ _CHECK_ROCE = "Check the cables, the MTU, PFC and NCCL_IB_TC, and that rails rea
 
 
 def _status(*statuses: int) -> str:
-    """A completion with one of these values of ibv_wc_status, in each way that NCCL has printed it."""
+    """Return a pattern for a completion with one of these ibv_wc_status values, in each form that NCCL has printed."""
     numbers = "|".join(map(str, statuses))
     return rf"Got completion.*(?:with error |status=(?:[\w ]*[()])?)(?:{numbers})\b"
 

@@ -17,7 +17,7 @@ from ..fault import ranks_in_words
 # silent: it has no dump. arrived: every rank of a group is in the collective.
 Kind = Literal["idle", "stalled", "unequal", "circular", "silent", "arrived"]
 _PEER = re.compile(r"\d+(?:->|<-)(\d{1,9})")
-# In the others, ranks may pass tensors of different sizes.
+# In the other collectives, ranks may pass tensors of different sizes.
 _OF_ONE_SIZE = ("all_reduce", "broadcast", "_all_gather_base", "_reduce_scatter_base")
 
 
@@ -45,7 +45,7 @@ def job_size(dumps: Sequence[Dump]) -> int:
 
 
 def find_holds(dumps: Sequence[Dump]) -> list[Hold]:
-    """The most telling comes first. There are none if no rank has unfinished work."""
+    """Return the places where waiting starts, the most telling first. There are none if no rank has unfinished work."""
     by_rank = {dump.rank: dump for dump in dumps}
     waits = list(_waits(by_rank))
     awaited = {rank for wait in waits for rank in wait.awaited}
@@ -89,20 +89,23 @@ def _members(group: GroupState, size: int) -> Sequence[int]:
 
 
 def _peers(group: GroupState, size: int) -> set[int]:
-    """A batch of sends and receives does not name its peers."""
+    """Return the ranks that an operation waits for.
+
+    A batch of sends and receives names none, so it gets all members.
+    """
     members = _members(group, size)
     peer = _PEER.search(group.first_unfinished.name)
     return {members[int(peer[1])]} if peer and int(peer[1]) < len(members) else set(members)
 
 
 def _has_finished(peer: Dump, group: GroupState) -> bool:
-    """Whether the peer has finished the collective in which this group's owner waits."""
+    """Return whether the peer has finished the collective in which this group's owner waits."""
     sequence = group.first_unfinished.sequence
     own = next((each for each in peer.unfinished if each.name == group.name), None)
     if own and own.first_collective is not None:
         return own.first_collective > sequence
-    # A dump may hold only unfinished entries. Like ranks number their groups alike, and no peer can have finished
-    # a collective that the waiting rank has not enqueued.
+    # A dump may hold only unfinished entries. Ranks with the same role number their groups alike, and no peer can have
+    # finished a collective that the waiting rank has not enqueued.
     finished = peer.finished.get(peer.own_ids.get(group.name, group.own_id), -1)
     return sequence <= finished <= (group.last_collective or sequence)
 
@@ -125,7 +128,7 @@ def _unequal_calls(wait: _Wait, dumps: Mapping[int, Dump]) -> Hold | None:
 
 
 def _without_a_start(waits: Sequence[_Wait], awaited: set[int]) -> Hold:
-    """Every rank that is waited for waits itself."""
+    """Return the hold for a job in which every rank that is waited for is itself waiting."""
     partners = {wait.waiting[0]: wait.awaited for wait in waits if wait.group.first_unfinished.is_point_to_point}
     for wait in waits:
         rank = wait.waiting[0]
@@ -139,7 +142,7 @@ def _without_a_start(waits: Sequence[_Wait], awaited: set[int]) -> Hold:
 
 
 def _is_matched(wait: _Wait, peer: int, waits: Sequence[_Wait]) -> bool:
-    """Whether a send meets its receive, or a batch another batch."""
+    """Return whether a send meets its receive, or a batch meets another batch."""
     theirs = next((each for each in waits if peer in each.waiting), None)
     if not theirs or theirs.group.name != wait.group.name or wait.waiting[0] not in theirs.awaited:
         return False

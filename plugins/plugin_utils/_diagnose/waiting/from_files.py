@@ -108,7 +108,7 @@ def _dump_fault(hold: Hold, rank_hosts: Mapping[int, str]) -> Fault:
 
 
 def unwaited(log: NcclLog) -> list[Finding]:
-    """What the reports and dumps show of a job in which no rank holds up the rest."""
+    """Return passing findings where the RAS reports or the dumps show that no rank holds up the rest."""
     summaries = []
     if log.ras and log.ras[-1].lists_every_rank and log.ras[-1].communicators:
         communicators = counted(len(log.ras[-1].communicators), "communicator")

@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 from ....module_utils._model.ranks import Communicator, RasRank, RasReport
 
-# In the order in which they explain each other. `circular` ranks are each behind in one count and ahead in another.
+# An earlier kind explains the later ones. `circular` ranks are each behind in one count and ahead in another.
 Kind = Literal["dead", "unresponsive", "failed", "absent", "behind", "circular"]
 
 
 class Process(NamedTuple):
-    """A rank's number differs from one communicator to the next, and this does not."""
+    """A rank's host and process id, which unlike its rank number are the same in every communicator."""
 
     node: str
     pid: int
@@ -24,9 +24,9 @@ class Straggler:
     process: Process
     kind: Kind
     gpu: int | None
-    # Completes a sentence about it.
+    # The state completes a sentence about the rank, as in "is dead".
     state: str
-    # By how many operations.
+    # How many operations it is behind.
     lag: int = 0
 
 
@@ -35,7 +35,10 @@ def process_of(rank: RasRank) -> Process:
 
 
 def job_ranks(report: RasReport, *, job_size: int | None = None) -> dict[Process, int]:
-    """Only a communicator of the whole job numbers the ranks as the framework does, and the first to be made."""
+    """Return each process's rank in the whole job, where the report shows it.
+
+    Only a communicator of the whole job numbers the ranks as the framework does, and only the first to be made.
+    """
     processes = {process_of(rank) for each in report.communicators for rank in each.ranks}
     size = job_size or (len(processes) if report.lists_every_rank else None)
     numbers: dict[Process, set[int]] = {}
@@ -47,7 +50,7 @@ def job_ranks(report: RasReport, *, job_size: int | None = None) -> dict[Process
 
 
 def has_moved(earlier: RasReport, later: RasReport) -> bool | None:
-    """Whether any collective was launched in between. None where the reports show no counts."""
+    """Return whether any collective was launched between two reports, or None where they show no counts."""
     before, after = _counts(earlier), _counts(later)
     if not after and not later.lists_every_rank:
         return True if before else None
@@ -55,7 +58,7 @@ def has_moved(earlier: RasReport, later: RasReport) -> bool | None:
 
 
 def find_stragglers(later: RasReport, earlier: RasReport | None = None) -> list[Straggler]:
-    """Those of the gravest kind, since any others may only be waiting for them."""
+    """Return the stragglers of the gravest kind, since any others may only be waiting for them."""
     everyone = [rank for communicator in later.communicators for rank in communicator.ranks]
     gone = [
         *_in_state(everyone, "dead", "is dead"),
@@ -84,7 +87,7 @@ def _counts(report: RasReport) -> dict[tuple[str, Process | None], list[dict[str
 
 
 def _frozen(later: RasReport, earlier: RasReport | None) -> list[Communicator]:
-    """The communicators none of whose ranks has launched anything since, in any communicator."""
+    """Return the communicators whose ranks have launched nothing since the earlier report, in any communicator."""
     if earlier is None:
         return later.communicators
     before = _counts(earlier)
@@ -107,7 +110,10 @@ def _in_state(ranks: Sequence[RasRank], kind: Kind, state: str) -> list[Straggle
 
 
 def _behind(communicators: Sequence[Communicator]) -> list[Straggler]:
-    """A rank that is ahead of another somewhere waits for it, so the waiting starts at those that are nowhere ahead."""
+    """Return the ranks at which the waiting starts: those that are behind somewhere, and ahead nowhere.
+
+    A rank that is ahead of another in some communicator is waiting for it.
+    """
     behind, ahead = [], set()
     for communicator in communicators:
         for operation, furthest in communicator.furthest.items():

@@ -77,7 +77,7 @@ class Arithmetic:
         return known_digest(precision.sums, length=length, side=length // precision.shrink, multiple=multiple)
 
     def _prove_comparison(self, product: Product, result: memoryview) -> None:
-        """A digest that misses a word which we changed on the GPU would pass anything."""
+        """Change a word on the GPU, and check that the digest changes. A digest that missed it would pass anything."""
         driver, before = self._workspace.driver, digest_of(result)
         self._digest_unread()
         changed_word = int.from_bytes(result[-4:], "little") ^ NAN

@@ -61,10 +61,10 @@ class Blas(ABC):
 
     @abstractmethod
     def _last_arguments(self, product: Product) -> list[int]:
-        """The arguments that follow C's."""
+        """Return the arguments that follow those of the matrix C."""
 
     def open(self, stream: int) -> None:
-        """The GPU must be selected. Results repeat bit for bit only while a handle keeps to one stream."""
+        """Open the library on the selected GPU. Results repeat bit for bit only while a handle keeps to one stream."""
         self._call("create", byref(self._handle))
         self._call("set_stream", self._handle, stream)
 

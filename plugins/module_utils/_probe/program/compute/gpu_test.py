@@ -30,15 +30,15 @@ CHECKING_SECONDS = 1.5
 
 @dataclass(frozen=True)
 class Load:
-    """Each part is left out at zero or None."""
+    """The load to run. A part that is zero or None is left out."""
 
-    # Timed products alone.
+    # How long only timed products run.
     speed_seconds: float
     # How often each calculation is checked.
     repeats: int
-    # Checked and timed products in turn.
+    # How long checked and timed products run in turn.
     burn_seconds: float
-    # How much of the free memory is tested, beyond the least.
+    # How much of the free memory is tested, beyond the minimum.
     memory_percent: float | None
 
 
@@ -53,7 +53,7 @@ def run_gpu_test(
     test = _GpuTest(progress, Workspace(driver, blas), MONITORS[vendor](gpu))
     if load.speed_seconds:
         test.time_products(load.speed_seconds)
-    # Straight after the timed load, because marginal circuits fail when they are hot.
+    # This comes straight after the timed load, because marginal circuits fail when they are hot.
     test.check_products(load.repeats)
     if load.burn_seconds:
         test.burn(burn_ends_at)
@@ -87,7 +87,7 @@ class _GpuTest:
         self._report_products()
 
     def burn(self, ends_at: float) -> None:
-        """However late it is, every calculation is checked once."""
+        """Run checked and timed products until `ends_at`. However late it is, every calculation is checked once."""
         calculations = list(itertools.product(PRECISIONS, DATA))
         next_batch_at = 0.0
         for done, calculation in enumerate(itertools.cycle(calculations)):

@@ -35,13 +35,13 @@ EXPONENTS: dict[NumberType, Sequence[tuple[int, int, int]]] = {
 class KnownProduct(NamedTuple):
     rows: list[list[int]]
     columns: list[list[int]]
-    # By column, and then by row.
+    # The answer is indexed by column, and then by row.
     answer: list[list[int]]
 
 
 @functools.cache
 def vectors(data: Data, kind: NumberType, length: int) -> tuple[bytes, bytes]:
-    """The bytes that A repeats, and those that B repeats. They are the same on every host."""
+    """Return the bytes that A repeats, and those that B repeats. They are the same on every host."""
     if data == "random":
         return _random_vectors(kind, length, seed=1), _random_vectors(kind, length, seed=2)
     known = known_product(length)
@@ -50,7 +50,7 @@ def vectors(data: Data, kind: NumberType, length: int) -> tuple[bytes, bytes]:
 
 @functools.cache
 def known_product(length: int) -> KnownProduct:
-    """No element of the answer is zero, because a library may give a zero either sign."""
+    """Return vectors with their product. No element of it is zero, because a library may give a zero either sign."""
     generator = random.Random(length)
     while True:
         rows, columns = _whole_vectors(generator, length), _whole_vectors(generator, length)
@@ -63,7 +63,7 @@ def known_product(length: int) -> KnownProduct:
 
 @functools.cache
 def known_digest(kind: NumberType, *, length: int, side: int, multiple: int) -> str:
-    """The digest of `multiple` times the answer, as a column-major matrix with `side` rows and columns."""
+    """Return the digest of `multiple` times the answer, as a column-major matrix with `side` rows and columns."""
     columns = []
     for numbers in known_product(length).answer:
         period = [encode(multiple * number, kind) for number in numbers]
@@ -91,7 +91,7 @@ def _encoded(whole: Sequence[Sequence[int]], kind: NumberType) -> bytes:
 
 
 def _random_vectors(kind: NumberType, length: int, *, seed: int) -> bytes:
-    """Switching bits draws power, so zeros or small whole numbers would run faster than any real job."""
+    """Return random vectors. Switching bits draws power, so zeros or small numbers would run faster than a real job."""
     size = SIZES[kind]
     data = bytearray(random.Random(seed).randbytes(RANDOM_VECTORS * length * size))
     for from_top, kept, fixed in EXPONENTS[kind]:

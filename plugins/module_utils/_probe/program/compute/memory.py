@@ -11,7 +11,7 @@ from ..driver import OUT_OF_MEMORY, WORD_BYTES
 from ..native import ProbeError
 from .workspace import Workspace
 
-# In the size of a matrix, which makes 1 GiB, far more than any cache holds.
+# A piece is as large as this many matrices, which makes 1 GiB, far more than any cache holds.
 PIECE_MATRICES = 4
 BLOCKS_IN_A_PIECE = 256
 COPIES_IN_A_SAMPLE = 32
@@ -29,7 +29,7 @@ class Memory:
         self._pieces = [self._driver.allocate(self._piece_bytes) for _ in range(2)]
 
     def gbyte_s(self) -> float:
-        """Bytes read plus bytes written, as the published figures count them."""
+        """Measure the memory's bandwidth, as bytes read plus bytes written, which is how published figures count."""
         source, target = self._pieces[:2]
 
         def copy(times: int) -> None:
@@ -44,7 +44,7 @@ class Memory:
         return round(2 * COPIES_IN_A_SAMPLE * self._piece_bytes / statistics.median(samples) / 1e9, 1)
 
     def test(self, percent: float) -> MemoryTest:
-        """Covers two pieces, and `percent` of what is free besides. Each bit is written both ways."""
+        """Test two pieces, and `percent` of the free memory besides. Each bit is written as both 0 and 1."""
         free_bytes, total_bytes = self._driver.memory_info()
         self._take(int(free_bytes * percent / 100) // self._piece_bytes)
         wrong_words, example = 0, None
@@ -66,7 +66,7 @@ class Memory:
                 raise
 
     def _blocks(self, *, inverse: bool) -> Iterator[tuple[int, int]]:
-        """Each block's address, and its word."""
+        """Yield each block's address, and the word that it should hold."""
         number = 0
         for piece in self._pieces:
             for address in range(piece, piece + self._piece_bytes, self._block_words * WORD_BYTES):
@@ -80,7 +80,7 @@ class Memory:
         self._driver.synchronize()
 
     def _wrong_blocks(self, *, inverse: bool) -> Iterator[tuple[int, str]]:
-        """For each, how many words are wrong, and what the first holds."""
+        """Yield for each wrong block how many words are wrong, and what the first of them holds."""
         block = bytearray(self._block_words * WORD_BYTES)
         view = memoryview(block)
         for number, (address, word) in enumerate(self._blocks(inverse=inverse)):

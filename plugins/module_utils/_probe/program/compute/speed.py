@@ -16,7 +16,7 @@ BATCH_SECONDS = 0.5
 # A stream holds about this many launches before the caller has to wait.
 MOST_IN_A_BATCH = 1000
 TRIAL_PRODUCTS = 4
-# The first that the GPU has is timed.
+# The first of these precisions that the GPU has is timed.
 TIMED_PRECISIONS = PRECISIONS[:2]
 
 
@@ -49,7 +49,7 @@ class Speed:
         raise ProbeError("blas", f"it can multiply in neither BF16 nor FP16: {cause}")
 
     def _start_batch(self, products: int) -> int:
-        """Returns the number of operations."""
+        """Start a timed batch, and return its number of operations."""
         product = self._workspace.prepare(self.precision, "random", self.precision.inputs)
         self._workspace.start_timing(functools.partial(self._workspace.blas.enqueue, product), products)
         return products * product.operations

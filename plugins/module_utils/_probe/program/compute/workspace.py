@@ -22,10 +22,10 @@ NAN = 0xFFFFFFFF
 
 class Workspace:
     def __init__(self, driver: Driver, blas: Blas) -> None:
-        """The GPU must be selected."""
+        """Allocate the matrices on the selected GPU."""
         self.driver, self.blas = driver, blas
         free_bytes, total_bytes = driver.memory_info()
-        # By the total and not by what is free, so that like GPUs do the same sums.
+        # The size follows the total memory and not the free, so that GPUs of one model do the same sums.
         self.side = FULL_SIDE
         while self.matrix_bytes > MATRIX_SHARE * total_bytes:
             self.side //= 2
@@ -43,7 +43,7 @@ class Workspace:
         return self.side**2 * WORD_BYTES
 
     def prepare(self, precision: Precision, data: Data, output: NumberType) -> Product:
-        """Writes the inputs, and spoils the result, so that a product which never ran cannot pass."""
+        """Write the inputs and spoil the result, so that a product which never ran cannot pass."""
         side = self.side // precision.shrink
         for address, period in zip((self._a, self._b), vectors(data, precision.inputs, self.side)):
             self._repeat(address, period, side * self.side * SIZES[precision.inputs])
@@ -69,7 +69,7 @@ class Workspace:
         self.driver.record(self._end, self.stream)
 
     def await_seconds(self) -> float:
-        """How long the timed work took, by the GPU's own clock."""
+        """Wait for the timed work, and return how long it took by the GPU's own clock."""
         return self.driver.seconds_between(self._start, self._end)
 
     def _repeat(self, address: int, period: bytes, size: int) -> None:
