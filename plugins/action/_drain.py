@@ -13,7 +13,7 @@ from ..plugin_utils._drain.drain import Request, drain, drain_options
 from ..plugin_utils._drain.schedulers.scheduler import Command
 from ..plugin_utils._engine.steps import Call, CallError
 from ..plugin_utils._report.drain_terminal import drain_errors, drain_lines
-from ..plugin_utils._report.files import write_reports
+from ..plugin_utils._report.files import updating, write_reports
 from ..plugin_utils._report.verify_files import fleet_file
 
 COMMAND_SECONDS = 90
@@ -31,6 +31,10 @@ class ActionModule(Action):
             play_hosts=self._hosts_of_role(),
             check_mode=self.check_mode,
         )
+        with updating(request.directory):
+            self._drain(request)
+
+    def _drain(self, request: Request) -> None:
         try:
             outcome = drain(request, self._run, now=datetime.now(timezone.utc))
         except SchedulerError as error:

@@ -16,7 +16,7 @@ from ..plugin_utils._ansible.verify_step import VERIFICATION, VERIFY_STEP
 from ..plugin_utils._core.vocabulary import DISPOSITIONS
 from ..plugin_utils._engine.batches import Batch, whole_report
 from ..plugin_utils._engine.verification import Verification
-from ..plugin_utils._report.files import publish
+from ..plugin_utils._report.files import publish, updating
 from ..plugin_utils._report.tuning import tune_files, tune_lines
 from ..plugin_utils._report.verify_files import OUTPUT_FOLDER, verification_output
 from ..plugin_utils._report.verify_terminal import summary_lines
@@ -47,10 +47,11 @@ class ActionModule(Action):
         report = whole_report(batches)
 
         files = _raw_outputs(verification, batch_number=len(batches))
-        output = verification_output(
-            report, self.report_directory, inventory=inventory_of(self), waiting=self._waiting_hosts()
-        )
-        published = publish(self.report_directory, files | output.files)
+        with updating(self.report_directory):
+            output = verification_output(
+                report, self.report_directory, inventory=inventory_of(self), waiting=self._waiting_hosts()
+            )
+            published = publish(self.report_directory, files | output.files)
         report = output.report
 
         failing = self._failing(own, verification) if fails_hosts else []

@@ -15,6 +15,9 @@ from typing import Any
 from .._core.inputs import InputError
 from .terminal import wrapped
 
+# The directories whose lock this process holds.
+_held: set[Path] = set()
+
 
 @dataclass(frozen=True)
 class Published:
@@ -71,15 +74,33 @@ def write_reports(directory: Path, files: Mapping[str, Any]) -> None:
 @contextlib.contextmanager
 def locked(directory: Path) -> Iterator[None]:
     """Two runs that end at once must not leave the lists of one beside the verdict of the other."""
+    if directory in _held:
+        yield
+        return
     directory.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(directory, os.O_RDONLY)
     try:
         # NFS refuses to lock a directory.
         with contextlib.suppress(OSError):
             fcntl.flock(descriptor, fcntl.LOCK_EX)
+        _held.add(directory)
         yield
     finally:
+        _held.discard(directory)
         os.close(descriptor)
+
+
+@contextlib.contextmanager
+def updating(directory: Path) -> Iterator[None]:
+    """Hold the lock from the reading of fleet.json to its writing, so that no other run's faults are overwritten.
+
+    A directory that is missing or unusable is not locked. Reading or writing it then says what is wrong.
+    """
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            if directory.is_dir():
+                stack.enter_context(locked(directory))
+        yield
 
 
 def _write(path: Path, content: Any) -> None:
