@@ -105,6 +105,7 @@ class Orders:
             variables=self._lines.environment(command),
             account=self._account(command.tool) if job.runs_as == "nobody" else None,
             hidden=setup.environment if job.runs_as == "job_user" else {},
+            secrets=setup.secrets,
             keep_text=self.keep_text,
         )
         return self._runs[number]

@@ -64,8 +64,10 @@ class ToolRun:
         account: Account | None,
         hidden: Mapping[str, str],
         keep_text: bool,
+        secrets: Sequence[str] = (),
     ) -> None:
-        """`hidden` has the variables whose values must not leave the node."""
+        """`hidden` has the variables whose values must not leave the node, and neither must the `secrets`."""
+        self._secrets = secrets
         self._command, self._hidden, self._keep_text = command, hidden, keep_text
         self._deadline = time.monotonic() + command.seconds
         self._stopped = False
@@ -153,7 +155,7 @@ class ToolRun:
         return len(self._stdout.data) + len(self._stderr.data) > MAX_OUTPUT_BYTES
 
     def _hide(self, text: str) -> str:
-        return hide_values(text, self._hidden)
+        return hide_values(text, self._hidden, self._secrets)
 
     def _parse(self, stdout: str, stderr: str) -> tuple[Any, str | None]:
         parser = self._command.parser

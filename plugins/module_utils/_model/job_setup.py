@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 HIDDEN = "..."
@@ -17,6 +17,8 @@ class JobSetup:
     user: str | None = None
     # The user's variables for those. Their values may be secrets.
     environment: dict[str, str] = field(default_factory=dict)
+    # The passwords and tokens that stand in the user's command lines, longest first.
+    secrets: list[str] = field(default_factory=list)
     # By known job, the arguments that an order could not give it: a script, or the user's own options.
     arguments: dict[str, list[str]] = field(default_factory=dict)
     # The values that tuning may try for each setting, whatever they hold.
@@ -28,8 +30,11 @@ class JobSetup:
     is_tenant: bool = False
 
 
-def hide_values(text: str, environment: Mapping[str, str]) -> str:
-    """A tool's output without the values of the user's variables."""
+def hide_values(text: str, environment: Mapping[str, str], secrets: Sequence[str] = ()) -> str:
+    """Return a tool's output without the values of the user's variables, and without the secrets."""
+    for secret in secrets:
+        if len(secret) >= SHORTEST_HIDDEN_ANYWHERE:
+            text = text.replace(secret, HIDDEN)
     for name, value in sorted(environment.items(), key=lambda item: -len(item[1])):
         if len(value) >= SHORTEST_HIDDEN_ANYWHERE:
             text = text.replace(value, HIDDEN)

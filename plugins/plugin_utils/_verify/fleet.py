@@ -28,6 +28,7 @@ from .._plan.wiring import Rail, Socket
 from .clearing.fault import Fault
 from .job_setup import setup_of
 from .options import TORCH_EXAMPLE, Options
+from .secrets import shown_options, without_secrets
 from .tenant.settings import JobSettings
 
 # The command may hold a secret, and reports are passed around.
@@ -145,13 +146,16 @@ class Host:
 
     @cached_property
     def command_lines(self) -> CommandLines:
-        """As its agent builds them, but without the user's workload and the values of the user's variables."""
-        options = self.options
+        """As its agent builds them, but without the user's workload, variables' values and secrets."""
+        options, tools = shown_options(self.options), dict(self.tools)
+        for name, tool in self.tools.items():
+            if tool.prefix:
+                tools[name] = replace(tool, prefix=without_secrets(tool.prefix))
         if options.workload_command not in (None, TORCH_EXAMPLE):
             options = replace(options, workload_command=WORKLOAD_IN_REPORTS)
         hidden = dict.fromkeys(options.job_environment, HIDDEN)
         setup = replace(setup_of(options, {}, self.job_settings), user=self.seen.job.user, environment=hidden)
-        return CommandLines(self.tools | NODE_COMMANDS, setup, self.gpu.vendor, self.launchers.mpi)
+        return CommandLines(tools | NODE_COMMANDS, setup, self.gpu.vendor, self.launchers.mpi)
 
     @cached_property
     def distances(self) -> dict[str, list[str]]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from ...module_utils._model.job_setup import JobSetup
 from ...module_utils._model.probe import environment_root
 from .options import TORCH_EXAMPLE, Options
+from .secrets import secrets_of
 from .tenant.settings import JobSettings
 
 TORCH_SCRIPT = Path(__file__).parents[3] / "roles/fabric_verify/files/torch_all_reduce.py"
@@ -34,7 +35,13 @@ def setup_of(options: Options, trials: Mapping[str, list[str]], settings: JobSet
     }
     if options.workload_command:
         arguments["sh"] = ["-c", _activation(options.python_environment) + _script(options.workload_command)]
-    setup = JobSetup(user=options.user, environment=options.job_environment, arguments=arguments, trials=dict(trials))
+    setup = JobSetup(
+        user=options.user,
+        environment=options.job_environment,
+        secrets=secrets_of(options),
+        arguments=arguments,
+        trials=dict(trials),
+    )
     return replace(setup, proven=settings.proven, removed=settings.removed, is_tenant=True) if settings else setup
 
 

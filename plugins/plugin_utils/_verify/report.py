@@ -21,6 +21,7 @@ from .ledger import Ledger
 from .options import Options
 from .report_model import Coverage, HostEntry, HostStatus, VerifyReport
 from .run.session import Session
+from .secrets import shown_options
 from .tenant.evidence import as_a_tenant_sees_it
 
 # A layer has the first of these that one of its findings has.
@@ -55,7 +56,7 @@ def verify_report(session: Session, baseline: Baseline | None) -> VerifyReport:
         layers=layers,
         not_covered=list(dict.fromkeys(omissions)),
         coverage=Coverage(hosts=len(hosts), rounds=session.rounds, plan=fleet.coverage, layers=dict(ledger.coverage)),
-        options={name: value for name, value in vars(fleet.options).items() if name not in UNREPORTED_OPTIONS},
+        options=_reported(fleet.options),
         partners=fleet.partners,
         results=ledger.figures,
         measurements=ledger.measurements,
@@ -103,8 +104,13 @@ def settled_findings(entries: Sequence[LayerFinding], environments: Mapping[str,
 
 
 def _own_options(own: Options, usual: Options) -> dict[str, Any]:
-    differing = {name: value for name, value in vars(own).items() if value != getattr(usual, name)}
-    return {name: value for name, value in differing.items() if name not in UNREPORTED_OPTIONS}
+    if own == usual:
+        return {}
+    return {name: value for name, value in _reported(own).items() if getattr(own, name) != getattr(usual, name)}
+
+
+def _reported(options: Options) -> dict[str, Any]:
+    return {name: value for name, value in vars(shown_options(options)).items() if name not in UNREPORTED_OPTIONS}
 
 
 def _host_statuses(findings: Sequence[Finding], names: Sequence[str]) -> dict[str, HostStatus]:
