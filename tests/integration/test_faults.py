@@ -148,8 +148,8 @@ def test_sick_nodes(start_lab):
     lab["gpu02"].run("mount -o remount,rw /etc")
     assert lab.provision().code == 0
     verified = lab.verify(layers="platform,fabric")
-    assert verified.code == 0
-    assert [each["host"] for each in verified.findings("warn", "counters")] == ["gpu04"]
+    assert [(each["check"], each["host"]) for each in verified.findings("fail")] == [("counters", "gpu04")]
+    assert verified.report["hosts"]["gpu04"]["disposition"] == "untested"
 
 
 @pytest.mark.long

@@ -6,10 +6,12 @@ import re
 from pathlib import Path
 
 from .._model.rdma import Counters
-from .._system.process import MAX_MESSAGE_CHARACTERS, run
+from .._system.process import MAX_MESSAGE_CHARACTERS, find_tool, run
 from .._system.sysfs import SYS, children, read_integer
 
 ETHTOOL_SECONDS = 20
+# What ethtool says of a bond, a VLAN or a bridge.
+NO_STATISTICS = "no stats available"
 # Adapters count every packet size and every queue, which says nothing about faults.
 TELLING = re.compile(
     "err|crc|symbol|down|drop|discard|miss|overrun|retr|seq|nak|timeout|duplicate|out_of|pause|pfc|ecn|cnp|marked"
@@ -48,7 +50,9 @@ def _add_ethtool(counters: Counters, netdev: str) -> None:
         strange = [f"{name}: {value}" for name, value in listed.items() if name not in counts and _is_telling(name)]
         trouble = ", ".join(strange)[:MAX_MESSAGE_CHARACTERS]
     if trouble:
-        counters.unreadable.append(f"ethtool -S {netdev} ({trouble}){_version()}")
+        is_offered = find_tool("ethtool") and NO_STATISTICS not in trouble
+        gaps = counters.unreadable if is_offered else counters.unavailable
+        gaps.append(f"ethtool -S {netdev} ({trouble}){_version()}")
 
 
 def _version() -> str:

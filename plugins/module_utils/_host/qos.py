@@ -18,13 +18,14 @@ PRIORITIES = range(8)
 
 def read_qos(*, interface: Path, class_file: Path, is_mlx5: bool) -> Qos:
     """`interface` is its folder in sysfs."""
+    has_mlnx_qos = is_mlx5 and find_tool("mlnx_qos")
     try:
-        if is_mlx5 and find_tool("mlnx_qos"):
+        if has_mlnx_qos:
             qos = parse_mlnx_qos(_output("mlnx_qos", "-i", interface.name))
         else:
             qos = _from_dcb(interface.name, is_mlx5=is_mlx5)
     except OutputError as error:
-        qos = Qos(error=str(error))
+        qos = Qos(error=str(error), lacks_tool=not (has_mlnx_qos or find_tool("dcb")))
     forced = re.search(r"Global tclass=(\d+)", read_text(class_file) or "")
     return replace(qos, ecn=_ecn(interface), forced_class=int(forced[1]) if forced else None)
 

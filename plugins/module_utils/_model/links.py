@@ -50,6 +50,8 @@ class Qos:
     forced_class: int | None = None
     # Why PFC is unknown.
     error: str | None = None
+    # The error only says that no tool for it is installed.
+    lacks_tool: bool = False
 
 
 @dataclass(frozen=True)

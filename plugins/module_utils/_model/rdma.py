@@ -61,3 +61,5 @@ def is_efa_id(vendor: str, device: str) -> bool:
 class Counters:
     values: dict[str, int] = field(default_factory=dict)
     unreadable: list[str] = field(default_factory=list)
+    # What the node does not offer, because ethtool is not installed or the interface keeps no statistics.
+    unavailable: list[str] = field(default_factory=list)

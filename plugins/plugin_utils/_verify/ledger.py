@@ -106,7 +106,8 @@ class Ledger:
 
     def faults(self) -> list[LayerFinding]:
         failures = [entry for entry in self.entries if entry.finding.status == "fail"]
-        return [entry for entry in failures if entry.finding.check not in HARMLESS_CHECKS]
+        # A failure that only says what could not be read does not slow a partner either.
+        return [each for each in failures if each.finding.check not in HARMLESS_CHECKS and not each.finding.not_covered]
 
     def measured(self, layer: Layer) -> set[str]:
         """The hosts for which the layer has a figure, and of which it left nothing out. `platform` has no figures."""

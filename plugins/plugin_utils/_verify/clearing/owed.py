@@ -114,7 +114,7 @@ def _lacking_in_reading(fault: Fault, host: HostView, doubted: Collection[str]) 
             yield f"with {PREFIX}{name} at {earlier}"
     if not was_read(host.entry, fault):
         yield "with mlxlink able to read the cable"
-    if any(_casts_doubt(finding, fault) for finding in host.other_findings):
+    if any(_casts_doubt(finding, fault) for finding in (*host.other_findings, *host.failures)):
         yield "without a warning"
     if fault.check not in SELF_CONTAINED:
         yield from _lacking_in_comparison(fault, host, doubted)
@@ -143,11 +143,9 @@ def _reading(fault: Fault, host: HostView) -> float | None:
 
 def _casts_doubt(finding: Record, fault: Fault) -> bool:
     """Whether a warning says that the check could not look, or that it still saw the fault."""
-    if finding["status"] != "warn":
-        return False
     if fault.check in COUNTED_CHECKS and _is_about(finding, fault, FabricCheck.COUNTERS):
         return True
-    if not _is_about(finding, fault, fault.check):
+    if finding["status"] != "warn" or not _is_about(finding, fault, fault.check):
         return False
     return finding["measured"] is None or fault.check == LinkCheck.SOAK
 

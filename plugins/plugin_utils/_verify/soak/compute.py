@@ -17,11 +17,11 @@ from ..._core.findings import Finding
 from ..._core.vocabulary import Layer, Status
 from ..._core.words import counted, percent
 from ..bench.probe.orders import TOOL
-from ..layers.gpu_compute.layer import value_and_health_findings
+from ..layers.gpu_compute.layer import enter_judged, value_and_health_findings
 from ..layers.gpu_compute.rates import FAIL_DROP, SPEED
 from ..layers.gpu_compute.record import GpuRecord, alike, sentences
 from ..layers.gpu_compute.runs import FILL_PERCENT, GpuRun, Load, compute_command, read_runs
-from ..layers.gpu_compute.untested import LAYER, enter_findings
+from ..layers.gpu_compute.untested import LAYER
 from ..ledger import Figure
 from ..run.session import Session
 from .clock import SoakClock
@@ -129,7 +129,7 @@ class ComputeSoak:
             products = counted(sum(burn.record.products for burn in burns), "checked product")
             summary = f"No wrong value, dip or throttling on {counted(len(burns), 'GPU')}, in {products}."
             findings.append(fleet_note(LinkCheck.SOAK, "pass", summary))
-        enter_findings(self._session, findings)
+        enter_judged(self._session, findings, [burn.record for burn in burns])
 
     def _present(self) -> dict[str, list[str]]:
         """By host, the GPUs that still take load."""

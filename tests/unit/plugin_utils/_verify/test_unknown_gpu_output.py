@@ -1,7 +1,7 @@
 """What the tools for GPUs and links print that we do not know shows no fault, and is no pass."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -16,7 +16,7 @@ from ansible_collections.gpufabric.nccl.plugins.module_utils._system import proc
 from tests.fleet_simulation import World, make_fleet
 from tests.lab.gpu_output import gpu_output
 from tests.lab.sysfs import Sysfs, write
-from tests.layer_helpers import GPU, driver, give_amd_gpus
+from tests.layer_helpers import GPU, driver, give_amd_gpus, see
 from tests.link_output import RAW_BER, RX_POWER, dcb_app, mlnx_qos, mlxlink
 from tests.link_simulation import linked_fleet, spoil
 from tests.probe_simulation import ProbeWorld, as_stock_image, failure, give_probe
@@ -38,9 +38,10 @@ def assert_untested(world, hosts):
     assert not [each for each in world.findings("fail") if each["fault_kind"] == "hardware"]
 
 
-def assert_only_a_gap(world, words):
-    """These tools are optional, so a host may be `ok`. The report must then say what it did not cover."""
-    assert not world.findings("fail")
+def assert_a_gap(world, hosts, words):
+    """An optional tool that works on no host counts as absent. One that fails on some hosts leaves them untested."""
+    assert_untested(world, [] if hosts == HOSTS else hosts)
+    assert world.report["verdict"] == ("pass" if hosts == HOSTS else "fail")
     said = [each for each in world.session.ledger.findings if words in each.summary]
     assert said
     assert all(each.status != "pass" and each.not_covered in world.report["not_covered"] for each in said)
@@ -106,7 +107,7 @@ def test_nvidia_smis_links_and_its_state_after_load(hosts, faults):
 def test_nvidia_smis_link_counters(hosts, misprint):
     faults = {"misprints": {"nvlink-errors": misprint}}
     world = World(gpus=dict.fromkeys(hosts, faults)).verify(make_fleet(layers="gpu_peer"))
-    assert_only_a_gap(world, "counters cannot be read")
+    assert_a_gap(world, hosts, "counters cannot be read")
 
 
 def test_amdgpus_counters(hosts):
@@ -205,7 +206,7 @@ def test_mlxlink(hosts, node, text, code, words):
     link, fleet = link_in(node("mlxlink", text, code)), linked_fleet(layers="platform")
     spoil(fleet, hosts, signal=link.signal, signal_error=link.signal_error)
     world = World().verify(fleet)
-    assert_only_a_gap(world, words)
+    assert_a_gap(world, hosts, words)
     assert bool(world.findings("pass", "bit_errors")) == (hosts != HOSTS)
 
 
@@ -225,7 +226,7 @@ def test_mlxlink(hosts, node, text, code, words):
 def test_the_tools_for_qos(hosts, node, tool, text, code):
     fleet = linked_fleet(layers="platform", roce=True)
     spoil(fleet, hosts, qos=link_in(node(tool, text, code)).qos)
-    assert_only_a_gap(World().verify(fleet), "PFC was not read")
+    assert_a_gap(World().verify(fleet), hosts, "PFC was not read")
 
 
 @pytest.mark.parametrize(
@@ -236,4 +237,45 @@ def test_the_tools_for_qos(hosts, node, tool, text, code):
 def test_ethtool(hosts, node, text, code):
     answer = Output(0, asdict(read_counters("", "rail1", node("ethtool", text, code))))
     world = World(mishap=lambda command: answer if command.tool == "counters" and command.host in hosts else None)
-    assert_only_a_gap(world.verify(make_fleet(layers="fabric")), "ethtool -S rail1")
+    assert_a_gap(world.verify(make_fleet(layers="fabric")), hosts, "ethtool -S rail1")
+
+
+def with_counters_of_gpu02(counters, layers="fabric"):
+    def answer(command):
+        return Output(0, counters) if (command.tool, command.host) == ("counters", "gpu02") else None
+
+    return World(mishap=answer).verify(make_fleet(layers=layers))
+
+
+@pytest.mark.parametrize("tool", ["ethtool", "another"], ids=["a bond", "not installed"])
+def test_counters_that_one_host_does_not_offer_are_only_a_gap(node, tool):
+    world = with_counters_of_gpu02(asdict(read_counters("", "rail1", node(tool, "no stats available", 94))))
+    assert_untested(world, [])
+    assert "some ports' error counters" in world.report["not_covered"]
+
+
+def test_one_host_without_a_tool_for_qos_is_only_a_gap(node):
+    fleet = linked_fleet(layers="platform", roce=True)
+    spoil(fleet, ["gpu02"], qos=link_in(node("another", "", 0)).qos)
+    world = World().verify(fleet)
+    assert_untested(world, [])
+    assert "PFC on 2 ports" in world.report["not_covered"]
+
+
+@pytest.mark.parametrize(("counter", "untested"), [("symbol_error", ["gpu02"]), ("port_xmit_discards", [])])
+def test_a_port_whose_physical_errors_can_rise_no_further_does_not_pass(counter, untested):
+    assert_untested(with_counters_of_gpu02({"values": {counter: 65535}, "unreadable": []}), untested)
+
+
+def test_a_host_with_unreadable_counters_still_takes_part_in_the_collectives():
+    world = with_counters_of_gpu02({"values": {}, "unreadable": ["symbol_error"]}, layers="fabric,nccl")
+    assert_untested(world, ["gpu02"])
+    assert not world.findings("skipped", "left_out")
+
+
+def test_the_kernels_log(hosts):
+    fleet = make_fleet(layers="platform")
+    for name in hosts:
+        host = fleet.hosts[name]
+        see(host, driver=replace(host.seen.driver, log_error=ERROR))
+    assert_a_gap(World().verify(fleet), hosts, ERROR)

@@ -21,7 +21,9 @@ from ...blame.parts import Part
 from ...fleet import Host
 from ...run.session import Session
 from .link_errors import ErrorTally
+from .ports import adapter_model
 from .remedies import port_remedy
+from .unread import graded
 
 # The first that matches decides. Flow control and corrected bits rise on a healthy fabric.
 KINDS: tuple[tuple[CounterKind, re.Pattern[str]], ...] = (
@@ -95,6 +97,12 @@ class CounterWatch:
 
     def _judge(self, before: Snapshot, after: Snapshot) -> None:
         session, ledger = self._session, self._session.ledger
+
+        @functools.cache
+        def read_models() -> set[str | None]:
+            read = [part for part in after if not _unknown(before[part], after[part])]
+            return {adapter_model(session.fleet, part) for part in read}
+
         found: dict[tuple[Check, subjects.Subject], Finding] = {}
         for part in after:
             if session.is_absent(part.host):
@@ -109,8 +117,12 @@ class CounterWatch:
             if not risen and not unknown:
                 continue
             tally = self._tallies.get(_subject(part))
-            for finding in _findings(session.fleet.hosts[part.host], part, tally, totals, unknown):
+            for finding in _findings(session.fleet.hosts[part.host], part, tally, totals):
                 found[finding.check, finding.subject] = finding
+            if unknown:
+                is_blind = _is_blind(before[part], after[part])
+                works = is_blind and adapter_model(session.fleet, part) in read_models()
+                found[FabricCheck.COUNTERS, _subject(part)] = graded(_gap(part, unknown), works_elsewhere=works)
         if found:
             _enter(session, found)
 
@@ -169,12 +181,27 @@ def _unknown(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
     stuck = [f"{name} (at its maximum)" for name, top in SATURATED.items() if old.get(name) == top]
     fallen = [name for name in old if new.get(name, old[name]) < old[name]]
     reset = [f"{name} (reset meanwhile)" for name in fallen if kind_of(name) != "healthy"]
-    return [*before["unreadable"], *after["unreadable"], *stuck, *reset]
+    return [*before["unreadable"], *after["unreadable"], *after.get("unavailable", ()), *stuck, *reset]
 
 
-def _findings(
-    host: Host, part: Part, tally: ErrorTally | None, risen: Mapping[str, int], unknown: Sequence[str]
-) -> Iterator[Finding]:
+def _is_blind(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+    """Return whether physical errors could have gone unseen for a reason that lies with this port."""
+    stuck = [name for name, top in SATURATED.items() if before["values"].get(name) == top]
+    return bool(before["unreadable"] or after["unreadable"]) or any(kind_of(name) == "physical" for name in stuck)
+
+
+def _gap(part: Part, unknown: Sequence[str]) -> Finding:
+    return Finding(
+        check=FabricCheck.COUNTERS,
+        status="warn",
+        subject=_subject(part),
+        summary=f"Some counters cannot be read: {listing(unknown)}.",
+        remedy="Install ethtool, or reset counters that are at their maximum (perfquery -R).",
+        not_covered="some ports' error counters",
+    )
+
+
+def _findings(host: Host, part: Part, tally: ErrorTally | None, risen: Mapping[str, int]) -> Iterator[Finding]:
     def finding(check: Check, status: Status, summary: str, remedy: str) -> Finding:
         return Finding(check=check, status=status, subject=_subject(part), summary=summary, remedy=remedy)
 
@@ -186,7 +213,3 @@ def _findings(
     if losses := listing(f"{name} +{rise}" for name, rise in of_kind("loss", risen).items()):
         remedy = port_remedy(host, part.device, remedies.packet_loss)
         yield finding(FabricCheck.PACKET_LOSS, "warn", f"Packets were lost or sent again: {losses}.", remedy)
-    if unknown:
-        remedy = "Install ethtool, or reset counters that are at their maximum (perfquery -R)."
-        unread = finding(FabricCheck.COUNTERS, "warn", f"Some counters cannot be read: {listing(unknown)}.", remedy)
-        yield replace(unread, not_covered="some ports' error counters")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .....module_utils._model.gpu import DriverStatus
 from .....module_utils._model.gpu_health import GpuFault, Kind, gpu_faults, new_gpu_faults
+from .....module_utils._model.inspection import Unread
 from ...._core import subjects
 from ...._core.checks.platform import PlatformCheck
 from ...._core.evidence import GPU_FATAL, READ, UNKNOWN, Evidence
@@ -14,6 +15,7 @@ from ...._core.findings import Finding
 from ...._core.vocabulary import Status
 from ...._core.words import listing
 from ...fleet import Host
+from .unread import graded
 
 CHECKS: dict[Kind, PlatformCheck] = {
     "lost": PlatformCheck.GPU_HEALTH,
@@ -36,11 +38,19 @@ def health_findings(host: Host) -> list[Finding]:
         findings.append(_tool_finding(host, status, host.gpu.nvidia_smi_error, UNKNOWN))
     if status.gpus and not findings:
         findings.append(_host_finding(host, PlatformCheck.GPU_HEALTH, "pass", "No GPU reports a fault."))
-    if status.log_error:
-        summary = f"The kernel's log cannot be read, so its GPU errors are unknown: {status.log_error}"
-        unread = _host_finding(host, PlatformCheck.XID, "warn", summary, "Run as root, outside any container.")
-        findings.append(replace(unread, not_covered="some hosts' Xid errors"))
     return findings
+
+
+def unread_log_findings(hosts: Sequence[Host]) -> Iterator[Finding]:
+    """Yield a finding for each host whose kernel log, and with it the GPUs' Xid errors, could not be read."""
+    tried = [host for host in hosts if host.gpu.gpus and Unread.KERNEL_LOG not in host.seen.unread]
+    read_models = {host.gpu.gpus[0].pci.device_id for host in tried if not host.seen.driver.log_error}
+    for host in tried:
+        if error := host.seen.driver.log_error:
+            summary = f"The kernel's log cannot be read, so its GPU errors are unknown: {error}"
+            gap = _host_finding(host, PlatformCheck.XID, "warn", summary, "Run as root, outside any container.")
+            gap = replace(gap, not_covered="some hosts' Xid errors")
+            yield graded(gap, works_elsewhere=host.gpu.gpus[0].pci.device_id in read_models)
 
 
 def new_fault_findings(host: Host, after_load: DriverStatus) -> list[Finding]:

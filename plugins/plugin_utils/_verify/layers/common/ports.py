@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from .....module_utils._model.links import Link
 from ...blame.parts import Part, grouped, lanes_of
-from ...fleet import Host
+from ...fleet import Fleet, Host
 from ...ledger import Ledger
 
 GROUP_SIZE = 4
@@ -21,6 +21,12 @@ def links_of(hosts: Iterable[Host]) -> dict[Part, Link]:
                 part = Part(host=host.name, device=rail.name, lane=rail.lane, switch=rail.switch)
                 links[part] = host.seen.links[rail.name]
     return links
+
+
+def adapter_model(fleet: Fleet, part: Part) -> str | None:
+    """Return the PCI device id of an RDMA port's adapter, or None for a plain interface."""
+    port = fleet.hosts[part.host].ports.get(str(part.device))
+    return port.pci.device_id if port and port.pci else None
 
 
 def passing_figures(ledger: Ledger, *tests: str) -> dict[tuple[str | None, str | None], float]:

@@ -34,6 +34,11 @@ class Agreement:
     def of(cls, records: Sequence[GpuRecord]) -> list[Agreement]:
         return [cls(group) for group in alike((each for each in records if each.digests), lambda each: each.kind)]
 
+    @property
+    def doubted(self) -> Sequence[GpuRecord]:
+        """The GPUs that all disagree alike, so that none of them can be judged."""
+        return self._records if self._doubted else []
+
     def findings(self) -> Iterator[Finding]:
         controls = [1.0] * (len(self._records) - len(self.wrong))
         for record in self._records:
@@ -42,7 +47,7 @@ class Agreement:
             elif not self._doubted:
                 yield _passing(record)
         for how, precisions in self._doubted.items():
-            summary = f"All {len(self._records)} like GPUs {how} in {_names(precisions)}, so we blame the test."
+            summary = f"All {len(self._records)} like GPUs {how} in {_names(precisions)}, so none can be singled out."
             yield untested((record.host for record in self._records), summary, REPORT_IT)
         yield from self._lacks()
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from .....module_utils._model.compute import BLAS
 from .....module_utils._model.gpu import DriverStatus
 from .....module_utils._model.probe import PROBE
+from ...._core.checks.gpu_compute import ComputeCheck
 from ...._core.findings import Finding
 from ...._core.words import counted, listing
 from ...bench.probe.orders import repetition
@@ -58,12 +59,25 @@ def verify(session: Session, hosts: Sequence[Host]) -> None:
     }
 
     records = _present(session, by_host)
+    findings: list[Finding] = []
     for comparison in _comparisons(records):
         ledger.figures += comparison.figures()
-        enter_findings(session, comparison.findings())
-    enter_findings(session, power_limit_findings(records))
-    enter_findings(session, value_and_health_findings(session, records))
+        findings += comparison.findings()
+    findings += power_limit_findings(records)
+    findings += value_and_health_findings(session, records)
+    enter_judged(session, findings, records)
     _note_libraries(session, by_host)
+
+
+def enter_judged(session: Session, findings: Sequence[Finding], records: Sequence[GpuRecord]) -> None:
+    """Add the findings about these GPUs to the ledger. The GPUs that finished show on which models the test works."""
+    tested_models: set[str | None] = set()
+    if any(finding.check is ComputeCheck.UNTESTED for finding in findings):
+        doubted = {record for comparison in _comparisons(records) for record in comparison.doubted}
+        doubted.update(record for agreement in Agreement.of(records) for record in agreement.doubted)
+        finished = [record for record in records if record.finished_runs and not record.failed_runs]
+        tested_models = {record.device_id for record in finished if record not in doubted}
+    enter_findings(session, findings, tested_models=tested_models)
 
 
 def value_and_health_findings(session: Session, records: Sequence[GpuRecord]) -> list[Finding]:

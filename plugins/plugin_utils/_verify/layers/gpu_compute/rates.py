@@ -90,12 +90,18 @@ class Comparison:
     def failing(self) -> list[GpuRecord]:
         return [record for record in self._values if self._status(record) == "fail"]
 
+    @property
+    def doubted(self) -> list[GpuRecord]:
+        """The GPUs that all miss the floor together, and are therefore not held to it."""
+        return list(self._values) if self._doubts_floor else []
+
     def findings(self) -> Iterator[Finding]:
         yield from map(self._finding, self._values)
         if self._doubts_floor:
             summary = (
                 f"All {len(self._values)} like GPUs miss the floor of {self._floor.value:g} {self._rate.unit} "
-                f"({self._floor.basis}), with a median of {self._median:.4g}. So we doubt the test or their settings."
+                f"({self._floor.basis}), with a median of {self._median:.4g}. "
+                "Their settings or the test may be the cause."
             )
             hosts = (record.host for record in self._values)
             yield untested(hosts, summary, f"Check the GPUs' clock settings and cooling. {REPORT_IT}")

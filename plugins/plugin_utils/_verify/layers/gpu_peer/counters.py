@@ -16,6 +16,7 @@ from ...fleet import Host
 from ...run.session import Session
 from ..common.gpu_answers import ask_gpus
 from ..common.gpu_health import new_fault_findings
+from ..common.unread import graded
 from .link_findings import RESEAT
 
 # DCGM's figure, for the sum over a GPU's links.
@@ -32,9 +33,12 @@ def watching_gpus(session: Session, hosts: Sequence[Host]) -> Iterator[dict[Host
     after = ask_gpus(session, _still_there(session, before), LinkCounters)
     # A GPU is reported in the lowest layer that shows its trouble.
     known = {(each.check, each.subject, each.status) for _, each in session.ledger.troubles if each.host}
+    read_models = {_model(host) for host in after if not (before[host].error or after[host].error)}
     for host in _still_there(session, states):
         findings = new_fault_findings(host, states[host])
-        if host in after:
+        if host in after and (error := after[host].error or before[host].error):
+            findings.append(graded(_gap(host, error), works_elsewhere=_model(host) in read_models))
+        elif host in after:
             findings += _counter_findings(session, host, before[host], after[host])
         session.ledger.add(session.layer, (f for f in findings if (f.check, f.subject, f.status) not in known))
 
@@ -43,18 +47,24 @@ def _still_there(session: Session, hosts: Iterable[Host]) -> list[Host]:
     return [host for host in hosts if not session.is_absent(host.name)]
 
 
+def _model(host: Host) -> str | None:
+    return host.gpu.gpus[0].pci.device_id
+
+
+def _gap(host: Host, error: str) -> Finding:
+    noun = host.gpu.vendor.link_name
+    return Finding(
+        check=FabricCheck.COUNTERS,
+        status="warn",
+        subject=subjects.Host(host.name),
+        summary=f"The {noun} error counters cannot be read: {error}",
+        remedy=f"Run {host.gpu.vendor.smi_tool} there.",
+        not_covered=f"some hosts' {noun} error counters",
+    )
+
+
 def _counter_findings(session: Session, host: Host, before: LinkCounters, after: LinkCounters) -> Iterator[Finding]:
     noun = host.gpu.vendor.link_name
-    if error := after.error or before.error:
-        yield Finding(
-            check=FabricCheck.COUNTERS,
-            status="warn",
-            subject=subjects.Host(host.name),
-            summary=f"The {noun} error counters cannot be read: {error}",
-            remedy=f"Run {host.gpu.vendor.smi_tool} there.",
-            not_covered=f"some hosts' {noun} error counters",
-        )
-        return
     if before.critical == after.critical and before.correctable == after.correctable:
         return
     seconds = max(after.read_at_seconds - before.read_at_seconds, 1)

@@ -13,9 +13,11 @@ from ...._core.evidence import UNKNOWN
 from ...._core.findings import Finding
 from ...._core.vocabulary import Status
 from ...._core.words import counted, listing
-from ...blame.parts import Part
+from ...blame.parts import Part, grouped
 from ...fleet import Fleet
 from ...soak.symptoms import Symptom, findings_of, fleet_note, hosts_in
+from ..common.ports import adapter_model
+from ..common.unread import graded
 
 # After correction, as NVIDIA's NVSentinel has them.
 FATAL_BER, HEALTHY_BER = 1e-12, 1e-15
@@ -49,8 +51,19 @@ def signal_findings(fleet: Fleet, links: Mapping[Part, Link]) -> Iterator[Findin
     yield from _judge(fleet, LinkCheck.BIT_ERRORS, rated, _bit_errors, "The bit-error rate is low on {}.")
     yield from _judge(fleet, LinkCheck.OPTICS, optical, _optics, "The optics are within their own ranges on {}.")
     strange = {part: signal for part, signal in signals.items() if signal.unread}
-    yield from _unknown_values(strange)
-    yield from _unread(links, [part for part in links if part not in rated and part not in strange])
+    failed = [part for part, link in links.items() if link.signal_error]
+    if strange or failed:
+        read_models = {adapter_model(fleet, part) for part in rated if part not in strange}
+
+        def is_read_elsewhere(part: Part) -> bool:
+            return adapter_model(fleet, part) in read_models
+
+        for works, parts in grouped(strange, is_read_elsewhere).items():
+            yield graded(_unknown_values(parts, strange[parts[0]]), works_elsewhere=works)
+        for works, parts in grouped(failed, is_read_elsewhere).items():
+            yield graded(_tool_failure(parts, links[parts[0]]), works_elsewhere=works)
+    if without_tool := len(links.keys() - rated.keys() - strange.keys() - set(failed)):
+        yield _not_read(without_tool)
 
 
 def flap_findings(fleet: Fleet, links: Mapping[Part, Link]) -> list[Finding]:
@@ -153,42 +166,40 @@ def _flaps(link: Link) -> Symptom | None:
     )
 
 
-def _unknown_values(signals: Mapping[Part, Signal]) -> Iterator[Finding]:
-    for example in list(signals.values())[:1]:
-        yield Finding(
-            check=LinkCheck.BIT_ERRORS,
-            status="warn",
-            subject=subjects.Fleet(hosts_in(signals)),
-            summary=(
-                f"mlxlink {example.tool_version or 'of unknown version'} gives values that we do not know for "
-                f"{listing(part.label for part in signals)}, so they are unread: {listing(example.unread)}."
-            ),
-            remedy="Run mlxlink -m -c there, and judge those values yourself.",
-            evidence=UNKNOWN,
-            not_covered=f"some bit errors and optics on {counted(len(signals), 'port')}",
-        )
+def _unknown_values(parts: Sequence[Part], example: Signal) -> Finding:
+    return Finding(
+        check=LinkCheck.BIT_ERRORS,
+        status="warn",
+        subject=subjects.Fleet(hosts_in(parts)),
+        summary=(
+            f"mlxlink {example.tool_version or 'of unknown version'} gives values that we do not know for "
+            f"{listing(part.label for part in parts)}, so they are unread: {listing(example.unread)}."
+        ),
+        remedy="Run mlxlink -m -c there, and judge those values yourself.",
+        evidence=UNKNOWN,
+        not_covered=f"some bit errors and optics on {counted(len(parts), 'port')}",
+    )
 
 
-def _unread(links: Mapping[Part, Link], parts: Sequence[Part]) -> Iterator[Finding]:
-    failed = [part for part in parts if links[part].signal_error]
-    if failed:
-        yield Finding(
-            check=LinkCheck.BIT_ERRORS,
-            status="warn",
-            subject=subjects.Fleet(hosts_in(failed)),
-            summary=(
-                f"mlxlink cannot read {listing(part.label for part in failed)}, so bit errors and optics are unknown "
-                f"there: {links[failed[0]].signal_error}"
-            ),
-            remedy="Run mlxlink there as root. Under Secure Boot it needs the signed kernel module of its tools.",
-            fault_kind="configuration",
-            not_covered=f"bit errors and optics on {counted(len(failed), 'port')}",
-        )
-    if others := len(parts) - len(failed):
-        summary = (
-            f"Bit errors and optics were not read on {counted(others, 'port')}. "
-            "That takes mlxlink or mstlink, and a physical function of an NVIDIA adapter."
-        )
-        yield fleet_note(
-            LinkCheck.BIT_ERRORS, "skipped", summary, not_covered=f"bit errors and optics on {counted(others, 'port')}"
-        )
+def _tool_failure(parts: Sequence[Part], example: Link) -> Finding:
+    return Finding(
+        check=LinkCheck.BIT_ERRORS,
+        status="warn",
+        subject=subjects.Fleet(hosts_in(parts)),
+        summary=(
+            f"mlxlink cannot read {listing(part.label for part in parts)}, so bit errors and optics are unknown "
+            f"there: {example.signal_error}"
+        ),
+        remedy="Run mlxlink there as root. Under Secure Boot it needs the signed kernel module of its tools.",
+        fault_kind="configuration",
+        not_covered=f"bit errors and optics on {counted(len(parts), 'port')}",
+    )
+
+
+def _not_read(count: int) -> Finding:
+    ports = counted(count, "port")
+    summary = (
+        f"Bit errors and optics were not read on {ports}. "
+        "That takes mlxlink or mstlink, and a physical function of an NVIDIA adapter."
+    )
+    return fleet_note(LinkCheck.BIT_ERRORS, "skipped", summary, not_covered=f"bit errors and optics on {ports}")

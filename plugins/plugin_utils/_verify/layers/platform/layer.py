@@ -17,6 +17,7 @@ from ...._core.words import counted, listing
 from ...fleet import Fleet
 from ...run.session import Session
 from ...tenant.findings import settings_findings, unread_findings
+from ..common.gpu_health import unread_log_findings
 from .chassis import chassis_findings
 from .fleet import fleet_findings, gpu_counts
 from .host import host_findings
@@ -45,6 +46,7 @@ def judge_platform(session: Session, layers: Sequence[Layer]) -> None:
         ledger.add(lowest, fleet_findings(hosts, session.hardware))
         for host in hosts:
             ledger.add(lowest, host_findings(host))
+        ledger.add(lowest, unread_log_findings(hosts))
         ledger.add(lowest, chassis_findings(hosts))
         ledger.add(lowest, unread_findings(hosts))
         judge_links(session)

@@ -15,6 +15,8 @@ from ...._core.words import counted, listing
 from ...blame.parts import Part, grouped
 from ...fleet import Fleet
 from ...soak.symptoms import Symptom, causes_of, finding_of, fleet_note, hosts_in
+from ..common.ports import adapter_model
+from ..common.unread import graded
 from .treatment import ECN_BITS, Treatment, job_settings, traffic_class, treatment_of
 
 USUAL_DSCP = 26
@@ -29,8 +31,7 @@ ALIGN = (
 def qos_findings(fleet: Fleet, links: Mapping[Part, Link]) -> Iterator[Finding]:
     settings = {part: link.qos for part, link in links.items() if link.qos}
     if unread := [part for part, qos in settings.items() if qos.error]:
-        summary = f"PFC was not read on {counted(len(unread), 'port')}: {settings[unread[0]].error}"
-        yield fleet_note(LinkCheck.ROCE_QOS, "skipped", summary, not_covered=f"PFC on {counted(len(unread), 'port')}")
+        yield from _unread_findings(fleet, settings, unread)
     if len(unread) == len(settings):
         return
     treatments = {part: treatment_of(qos, job_settings(fleet.hosts[part.host])) for part, qos in settings.items()}
@@ -43,6 +44,22 @@ def qos_findings(fleet: Fleet, links: Mapping[Part, Link]) -> Iterator[Finding]:
         yield fleet_note(LinkCheck.ROCE_QOS, "pass", f"On {ports}, NCCL's packets get {usual}.")
     alike = [part for part, each in treatments.items() if each == treatments[model]]
     yield from _class_findings(alike, settings[model], job_settings(fleet.hosts[model.host]))
+
+
+def _unread_findings(fleet: Fleet, settings: Mapping[Part, Qos], unread: list[Part]) -> Iterator[Finding]:
+    read_models = {adapter_model(fleet, part) for part, qos in settings.items() if not qos.error}
+
+    def should_have_worked(part: Part) -> bool:
+        return not settings[part].lacks_tool and adapter_model(fleet, part) in read_models
+
+    for works, parts in grouped(unread, should_have_worked).items():
+        ports = counted(len(parts), "port")
+        summary = f"PFC was not read on {ports}: {settings[parts[0]].error}"
+        gap = fleet_note(LinkCheck.ROCE_QOS, "skipped", summary, not_covered=f"PFC on {ports}")
+        if works:
+            remedy = f"Run mlnx_qos or dcb for {listing(part.label for part in parts)}, and mend what stops it."
+            gap = replace(gap, subject=subjects.Fleet(hosts_in(parts)), remedy=remedy)
+        yield graded(gap, works_elsewhere=works)
 
 
 def _model_port(treatments: Mapping[Part, Treatment]) -> Part:

@@ -142,6 +142,11 @@ CASES = {
     "a port that is down": (ERRORS, run(result(), ports={PORT: UP | {"trouble": "down"}}), "present and up"),
     "a port that is gone": (ERRORS, run(result(), ports={}), "present and up"),
     "stuck counters": (ERRORS, run(result(), on_port("counters", status="warn")), "without a warning"),
+    "unreadable counters": (
+        ERRORS,
+        run(result(), on_port("counters", "nccl"), passed_layers=EVERY_LAYER),
+        "without a warning",
+    ),
     "another's stuck counters": (ERRORS, run(result(), on_port("counters", status="warn", device="mlx5_1:1")), None),
     "stuck counters beside a fault of another kind": (DARK, run(on_port("counters", status="warn")), "mlxlink"),
     "a few errors": (ERRORS, run(result(), on_port("link_errors", status="warn")), "without a warning"),

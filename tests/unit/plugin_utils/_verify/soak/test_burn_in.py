@@ -138,7 +138,7 @@ def test_a_gpu_that_failed_before_is_not_soaked_and_the_rest_of_its_host_is():
     assert {ODD, ("gpu02", GPU[0])} & burn_results(burnt({"speed": 0.5}).report).keys() == {("gpu02", GPU[0])}
 
 
-def test_a_crash_in_the_soak_is_tried_twice_and_only_warns():
+def test_a_crash_in_the_soak_is_tried_twice_and_leaves_its_host_untested():
     world = ComputeWorld()
     crash = failure("died", "signal 11 (Segmentation fault)", 11, stage="multiply")
 
@@ -148,7 +148,7 @@ def test_a_crash_in_the_soak_is_tried_twice_and_only_warns():
 
     world.mishap = crashing_later
     world.verify(compute_fleet(layers="gpu_compute,fabric", soak_seconds=600))
-    assert troubles(world) == [("warn", "gpu_untested", "gpu02", None)]
+    assert troubles(world) == [("fail", "gpu_untested", "gpu02", None)]
     assert world.runs[ODD] < world.runs["gpu01", GPU[0]] / 2
 
 

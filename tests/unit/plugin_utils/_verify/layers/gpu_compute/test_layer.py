@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -7,7 +8,7 @@ from ansible_collections.gpufabric.nccl.plugins.module_utils._model.gpu import D
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.jobs import Output
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.probe import PROBE, ProbeFacts
 from tests.compute_simulation import ComputeWorld, Gpu, compute_fleet, spread_over
-from tests.layer_helpers import GPU, driver, named, see, troubles
+from tests.layer_helpers import GPU, driver, named, relink, see, troubles
 from tests.probe_simulation import failure
 
 ODD = ("gpu02", GPU[1])
@@ -129,9 +130,29 @@ def test_a_gpu_that_differs_is_still_named_where_all_miss_the_known_answer():
     assert troubles(world) == [("fail", "gpu_arithmetic", *ODD), ("warn", "gpu_untested", None, None)]
 
 
+@pytest.mark.parametrize(("odd", "words"), OUR_MISTAKES)
+def test_a_host_does_not_pass_where_the_test_works_on_other_gpus_of_its_model(odd, words):
+    fleet = compute_fleet(layers=WITH_FABRIC, gpus=4)
+    # With a driver of its own, its GPUs are compared only with each other.
+    gpus = fleet.hosts["gpu02"].gpu.gpus
+    gpus[:] = [replace(gpu, driver_version="550.54.15") for gpu in gpus]
+    world = ComputeWorld(odd_gpus={("gpu02", gpu.pci.address): odd for gpu in gpus}, noise=0.003).verify(fleet)
+    assert words in world.findings("fail")[0]["summary"]
+    assert world.dispositions() == {"gpu02": "faulty" if odd.get("mishap") is HANG else "untested"}
+
+
+def test_a_test_that_works_only_on_another_model_of_gpu_only_warns():
+    fleet = compute_fleet(layers=WITH_FABRIC)
+    for index in range(2):
+        relink(fleet.hosts["gpu02"].gpu.gpus, index, device_id="0x2901")
+    world = ComputeWorld(odd_gpus={("gpu02", address): {"mishap": CRASH} for address in GPU[:2]}).verify(fleet)
+    assert troubles(world) == [("warn", "gpu_untested", "gpu02", None)]
+
+
 def test_a_crash_on_one_gpu_leaves_only_its_host_untested():
     world = verified(compute_fleet(layers=WITH_FABRIC), mishap=CRASH)
-    assert troubles(world) == [("warn", "gpu_untested", "gpu02", None)]
+    assert troubles(world) == [("fail", "gpu_untested", "gpu02", None)]
+    assert world.dispositions() == {"gpu02": "untested"}
     assert [name for name, host in world.report["hosts"].items() if "gpu_compute" not in host["passed_layers"]] == [
         "gpu02"
     ]

@@ -91,9 +91,9 @@ def test_a_warning_of_the_whole_fleet_is_one_finding_and_hides_no_failure():
 
 def test_the_report_says_what_was_not_read():
     assert "not read on 1 port." in with_one_port(signal=None).findings("skipped", "bit_errors")[0]["summary"]
-    (finding,) = with_one_port(signal=None, signal_error="Failed to open device").findings("warn")
+    (finding,) = with_one_port(signal=None, signal_error="Failed to open device").findings("fail")
     assert "gpu03 mlx5_1:1" in finding["summary"]
-    assert finding["summary"].endswith("Failed to open device")
+    assert "Failed to open device" in finding["summary"]
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_a_difference_that_keeps_pfc_warns(own):
 
 def test_what_cannot_be_read_is_said_and_not_compared():
     fleet = roce_fleet()
-    spoil(fleet, ["gpu01"], qos=Qos(error="dcb is not installed"))
+    spoil(fleet, ["gpu01"], qos=Qos(error="dcb is not installed", lacks_tool=True))
     world = World().verify(fleet)
     assert troubles(world) == []
     assert world.findings("skipped", "roce_qos")[0]["summary"] == "PFC was not read on 2 ports: dcb is not installed"
