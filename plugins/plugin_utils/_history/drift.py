@@ -95,7 +95,7 @@ class _Drift:
         unit = self._test.unit
         summary = (
             f"Its {self._test.label} has gone from {before:.4g} to {now:.4g} {unit} since {points[half - 1].run.day}, "
-            f"which is {100 * loss / abs(before):.1f} % worse against its like."
+            f"which is {100 * loss / abs(before):.1f} % worse relative to comparable parts."
         )
         if days is not None:
             summary += (

@@ -32,7 +32,7 @@ PCIE_GT_S_BY_GENERATION = {1: 2.5, 2: 5.0, 3: 8.0, 4: 16.0, 5: 32.0, 6: 64.0, 7:
 UNDER_ONE_SWITCH = ("PIX", "PXB")
 # Their GPUs hang on a Grace CPU by a link that is faster than any adapter.
 GRACE_SUPERCHIPS = ("GH200", "GB200", "GB300")
-TOO_FEW = Limit(None, "no formula covers it, and there are too few like it to compare")
+TOO_FEW = Limit(None, "no formula covers it, and there are too few comparable parts")
 
 
 def usual(pairs: Iterable[tuple[Key, Value | None]]) -> dict[Key, Value]:
@@ -181,7 +181,7 @@ class Hardware:
         is_hidden = hides_its_link(host, gpu)
         if bus is None or (is_hidden and self._like.gpu_trained_gt_s(host) is None):
             return None
-        path = "the PCIe path that like GPUs have trained at" if is_hidden else "its PCIe path at its best"
+        path = "the PCIe path that comparable GPUs have trained at" if is_hidden else "its PCIe path at its best"
         return _host_copy_limit(min(bus, self._like.path_gbit_s(host, gpu) or bus) / 8, path)
 
     def tcp_limit(self, host: Host) -> Limit:
@@ -227,7 +227,8 @@ def from_peers(values: Sequence[float], noun: str) -> Limit:
         return TOO_FEW
     middle = statistics.median_high(values)
     return Limit(
-        round(PEER_SHARE * middle, 3), f"{percent(PEER_SHARE)} of the median of {len(values)} like {noun}, {middle:.4g}"
+        round(PEER_SHARE * middle, 3),
+        f"{percent(PEER_SHARE)} of the median of {len(values)} comparable {noun}, {middle:.4g}",
     )
 
 
@@ -235,7 +236,9 @@ def latency_from_peers(values: Sequence[float]) -> Limit:
     if len(values) < FEWEST_TO_COMPARE:
         return TOO_FEW
     middle = statistics.median_low(values)
-    return Limit(round(PEER_LATENCY_FACTOR * middle, 3), f"twice the median of {len(values)} like ports, {middle:.4g}")
+    return Limit(
+        round(PEER_LATENCY_FACTOR * middle, 3), f"twice the median of {len(values)} comparable ports, {middle:.4g}"
+    )
 
 
 @functools.cache
@@ -247,7 +250,8 @@ def _rate_limit(gbit_s: float) -> Limit:
 def _carried_limit(gbit_s: float, stated_gbit_s: float) -> Limit:
     return Limit(
         round(WRITE_SHARE * gbit_s, 3),
-        f"{percent(WRITE_SHARE)} of the {gbit_s:g} Gb/s that like ports carry, though they state {stated_gbit_s:g}",
+        f"{percent(WRITE_SHARE)} of the {gbit_s:g} Gb/s that comparable ports carry, "
+        f"though they state {stated_gbit_s:g}",
     )
 
 

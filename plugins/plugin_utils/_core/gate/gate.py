@@ -146,7 +146,7 @@ def _by_its_own_proof(failure: Finding, noise: Noise) -> Ruling:
     if evidence.partners is not None and evidence.partners < FEWEST_PARTNERS:
         return Ruling("suspect", "It takes two partners that pass elsewhere to single out one end.")
     if not noise.has_control(failure):
-        return Ruling("suspect", "No like part passed the same test.")
+        return Ruling("suspect", "No comparable part passed the same test.")
     if noise.covers(failure):
         return Ruling("suspect", "It is within the noise of the parts that pass.")
-    return Ruling("faulty", "It repeated on an idle host, while like parts passed.")
+    return Ruling("faulty", "It repeated on an idle host, while comparable parts passed.")

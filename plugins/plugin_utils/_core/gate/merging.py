@@ -39,7 +39,7 @@ def shared_finding(domain: Domain, findings: Sequence[Finding]) -> Finding:
         subject=subject,
         summary=f"{_extent(findings)} fail alike. On {_label(typical)}: {typical.summary}",
         remedy=f"{first_step} If {typical.host} alone is left: {typical.remedy}" if typical.remedy else first_step,
-        ruling=Ruling(disposition, f"Most hosts {who} share it, so no host is convicted.", is_merged=True),
+        ruling=Ruling(disposition, f"Most hosts {who} share it, so no host is called faulty.", is_merged=True),
     )
 
 

@@ -93,7 +93,8 @@ def _slow_links(proof: Proof, cluster: Cluster, cabling: Cabling) -> Iterator[Fi
                 check=NetworkCheck.SOCKET_SPEED,
                 status="warn",
                 subject=subjects.Port(member.host, member.interface),
-                summary=f"{member.interface} runs at {member.speed_gbit_s:g} Gb/s, and its like at {expected:g}.",
+                summary=f"{member.interface} runs at {member.speed_gbit_s:g} Gb/s, "
+                f"and comparable interfaces at {expected:g}.",
                 remedy=cabling.check_cable(cabling.of_interface(cluster.nodes[member.host], member.interface)),
                 measured=member.speed_gbit_s,
                 limit=expected,

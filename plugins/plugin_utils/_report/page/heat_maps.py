@@ -37,7 +37,7 @@ class Subject:
     heading: str
     about: str
     # What the shade between a pass and a warning means.
-    low: str = "over 3 % under the median of its like"
+    low: str = "over 3 % under the median of comparable ports"
     low_share: float = 0.03
     # Otherwise it is drawn only where some port stands out.
     is_always_drawn: bool = False
@@ -60,7 +60,7 @@ FIGURES = {
         title="RDMA write latency, µs",
         heading="µs",
         about=SLOWER_DIRECTION,
-        low="over 50 % above the median of its like",
+        low="over 50 % above the median of comparable ports",
         low_share=0.5,
     ),
 }

@@ -52,11 +52,12 @@ def _still_there(host: Host, fault: Fault) -> Iterator[Finding]:
         check=CHECKS[fault.check],
         status="fail",
         subject=subjects.port_or_host(host.name, fault.device),
-        summary=f"{fault.device or 'It'} still has {value:g} {unit}, and its like had {fault.limit:g} when it failed.",
+        summary=f"{fault.device or 'It'} still has {value:g} {unit}, "
+        f"and comparable hosts had {fault.limit:g} when it failed.",
         remedy="Mend it. If it is meant to stay so, name it in node_drain_release.",
         measured=value,
         limit=fault.limit,
         unit=unit,
-        basis="what like hosts had when it failed",
+        basis="what comparable hosts had when it failed",
         evidence=READ,
     )

@@ -221,7 +221,7 @@ def _dip_finding(burn: Burn, controls: Sequence[float], *, was_retested: bool) -
         measured=value,
         limit=round(line, 1),
         unit=SPEED.unit,
-        basis="from what like GPUs gave under the same load",
+        basis="from what comparable GPUs gave under the same load",
         evidence=replace(FIGURE, misses=streak.dips, partners=None, controls=controls, test=TEST),
     )
 

@@ -47,7 +47,9 @@ class Agreement:
             elif not self._doubted:
                 yield _passing(record)
         for how, precisions in self._doubted.items():
-            summary = f"All {len(self._records)} like GPUs {how} in {_names(precisions)}, so none can be singled out."
+            summary = (
+                f"All {len(self._records)} comparable GPUs {how} in {_names(precisions)}, so none can be singled out."
+            )
             yield untested((record.host for record in self._records), summary, REPORT_IT)
         yield from self._lacks()
 
@@ -84,7 +86,9 @@ class Agreement:
     def _failure(self, record: GpuRecord, controls: Sequence[float]) -> Finding:
         wrong = self.wrong[record]
         checked = sum(record.digests[calculation].total() for calculation in wrong)
-        against = "the known answer" if any(each.data == "known" for each in wrong) else "its repeats or like GPUs"
+        against = (
+            "the known answer" if any(each.data == "known" for each in wrong) else "its repeats or comparable GPUs"
+        )
         summary = (
             f"This GPU's results differ from {against} in {_names({each.precision for each in wrong})}: "
             f"{wrong.total()} of {checked} there, from {counted(record.products, 'product')} in all."

@@ -99,7 +99,7 @@ class Comparison:
         yield from map(self._finding, self._values)
         if self._doubts_floor:
             summary = (
-                f"All {len(self._values)} like GPUs miss the floor of {self._floor.value:g} {self._rate.unit} "
+                f"All {len(self._values)} comparable GPUs miss the floor of {self._floor.value:g} {self._rate.unit} "
                 f"({self._floor.basis}), with a median of {self._median:.4g}. "
                 "Their settings or the test may be the cause."
             )
@@ -137,12 +137,12 @@ class Comparison:
 
     def _from_like(self, values: Sequence[float]) -> Limit:
         if len(values) < 2:
-            return Limit(None, "no like GPU has the same power limit, and no floor is published for it")
+            return Limit(None, "no comparable GPU has the same power limit, and no floor is published for it")
         drop = FAIL_DROP
         if len(values) >= FEWEST_FOR_A_SPREAD:
             deviation = MAD_TO_DEVIATION * statistics.median(abs(value / self._median - 1) for value in values)
             drop = min(max(drop, NOISE_DEVIATIONS * deviation), MOST_DROP)
-        basis = f"{percent(drop)} under the median of {counted(len(values), 'like GPU')}, {self._median:.4g}"
+        basis = f"{percent(drop)} under the median of {counted(len(values), 'comparable GPU')}, {self._median:.4g}"
         return Limit(round((1 - drop) * self._median, 1), basis)
 
     def _status(self, record: GpuRecord) -> Status:
@@ -160,7 +160,7 @@ class Comparison:
         if status == "skipped":
             summary += f" That is not judged, because {self._limit.basis}."
         elif status != "pass":
-            usual = f"Like GPUs reach {self._median:.4g}." if self._median > value else ""
+            usual = f"Comparable GPUs reach {self._median:.4g}." if self._median > value else ""
             tried = f"That is the better of {runs} runs." if runs > 1 else ""
             summary = sentences(summary, usual, tried, record.heat.in_words, record.serial_sentence)
             remedy = rate.remedy
@@ -190,7 +190,8 @@ def power_limit_findings(records: Sequence[GpuRecord]) -> Iterator[Finding]:
                     check=ComputeCheck.POWER_LIMIT,
                     status="warn",
                     subject=record.subject,
-                    summary=f"Its power limit is {record.power_limit_watts:g} W, and most like GPUs have {usual:g}.",
+                    summary=f"Its power limit is {record.power_limit_watts:g} W, "
+                    f"and most comparable GPUs have {usual:g}.",
                     remedy="Give it the same limit. If it has that already, check the host's power supplies.",
                     measured=record.power_limit_watts,
                     limit=usual,

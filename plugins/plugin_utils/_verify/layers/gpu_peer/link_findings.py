@@ -56,7 +56,7 @@ def access_findings(host: Host, links: GpuLinks) -> list[Finding]:
 
 def _short_of_links(host: Host, links: GpuLinks) -> Iterator[Finding]:
     wanted, full_rate, link_rates = links.count(host), links.rate_gbyte_s(host), links.of(host).link_rates
-    basis = set_by_user("nvlink_count") if host.options.nvlink_count else "what the best like GPUs have"
+    basis = set_by_user("nvlink_count") if host.options.nvlink_count else "what the best comparable GPUs have"
     for gpu in host.gpu.gpus:
         good = len([rate for rate in link_rates.get(gpu.pci.address, []) if rate >= full_rate])
         if good >= wanted:

@@ -54,7 +54,7 @@ def on_each_host(session: Session, collectives: Collectives, case: Case) -> None
         evidence = result.evidence.repeated(misses=sum(fails(each, limits[host]) for each in own), partners=None)
         finding = judged.finding(subjects.Host(host.name), lead="Within it", evidence=evidence)
         if finding.status == "pass" and _lags(result, usual[host]):
-            summary = f"{finding.summary} That is on retest, and like hosts reach {usual[host]:.4g}."
+            summary = f"{finding.summary} That is on retest, and comparable hosts reach {usual[host]:.4g}."
             finding = replace(finding, status="warn", summary=summary, remedy=HOST_REMEDY)
         session.ledger.add(LAYER, [finding])
 

@@ -143,7 +143,7 @@ def _sizes(like: Mapping[Host, Chassis]) -> Iterator[Finding]:
                     check=PlatformCheck.HOST_SIZE,
                     status="warn",
                     subject=subjects.Host(host.name),
-                    summary=f"It has {size} {unit}, and most like hosts have {usual}.",
+                    summary=f"It has {size} {unit}, and most comparable hosts have {usual}.",
                     remedy=remedy,
                 )
 
@@ -162,7 +162,7 @@ def _odd_versions(name: str, versions: Mapping[Host, Sequence[str | None]]) -> I
     for host, own in sets.items():
         if own != usual:
             yield _version_warning(
-                subjects.Host(host), f"Its {name} version is {own}, and most like hosts have {usual}."
+                subjects.Host(host), f"Its {name} version is {own}, and most comparable hosts have {usual}."
             )
 
 

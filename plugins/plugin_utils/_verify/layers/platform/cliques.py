@@ -40,7 +40,9 @@ def clique_findings(hosts: Sequence[Host]) -> Iterator[Finding]:
         if any(gpu.cluster_uuid for gpu in host.seen.driver.gpus):
             yield _clique_finding("fail", subjects.Host(host.name), "Its GPUs are not all in one NVLink clique.")
         elif host.gpu_model in models_in_cliques:
-            yield _clique_finding("fail", subjects.Host(host.name), "It is in no NVLink clique, and like hosts are.")
+            yield _clique_finding(
+                "fail", subjects.Host(host.name), "It is in no NVLink clique, and comparable hosts are."
+            )
     for cluster, cliques in clusters.items():
         yield from _split_findings(cluster, cliques)
         for members in cliques.values():

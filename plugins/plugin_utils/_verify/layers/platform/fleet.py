@@ -62,7 +62,7 @@ def _count_of_like_hosts(counts: Sequence[int]) -> int:
 def _gpu_count(host: Host, like: int) -> Finding:
     # A tenant declares the job's GPUs, and not the node's.
     found, declared = _on_the_node(host), None if host.tenancy else host.options.gpu_count
-    wanted, basis = (declared, set_by_user("gpu_count")) if declared else (like, "what like hosts have")
+    wanted, basis = (declared, set_by_user("gpu_count")) if declared else (like, "what comparable hosts have")
     status: Status = "pass"
     summary, remedy = f"It has {counted(found, 'GPU')}.", None
     if found != wanted:

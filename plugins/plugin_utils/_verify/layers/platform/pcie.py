@@ -13,8 +13,8 @@ from ...._core.findings import Finding
 from ...fleet import Host
 from ...limits import PCIE_PAYLOAD_SHARE, Hardware, usual
 
-BEST = "what like hosts have in this slot"
-MAJORITY = "what most of its like have"
+BEST = "what comparable hosts have in this slot"
+MAJORITY = "what most comparable devices have"
 
 
 class _Widths:

@@ -73,7 +73,7 @@ def _compare(name: str, installed: Sequence[_Installed]) -> Iterator[Finding]:
                 subject=subjects.port_or_host(host.name, port),
                 summary=f"{lead}, and most have {leading[0]}.",
                 remedy=USE_ONE,
-                basis="what most like hosts have",
+                basis="what most comparable hosts have",
             )
     if undecided:
         yield Finding(

@@ -121,7 +121,7 @@ def test_no_failure_goes_round_the_gate():
         (replace(PROVEN, partners=None), "faulty", "repeated"),
         (replace(PROVEN, misses=1), "suspect", "only once"),
         (replace(PROVEN, partners=1), "suspect", "two partners"),
-        (replace(PROVEN, controls=[]), "suspect", "No like part"),
+        (replace(PROVEN, controls=[]), "suspect", "No comparable part"),
         (replace(PROVEN, was_idle=False), "untested", "idle"),
         (Evidence("figure"), "untested", "idle"),
         (Evidence("figure", was_idle=True, misses=2), "suspect", "two partners"),

@@ -48,7 +48,7 @@ def test_what_changes_the_limit(variables, limit):
 
 def test_with_small_messages_ports_are_only_compared_with_their_like():
     world = verify(ProbeWorld(), nccl_last_bytes=2**24)
-    assert "median of 8 like ports" in world.findings("pass", "gpudirect_bandwidth")[0]["basis"]
+    assert "median of 8 comparable ports" in world.findings("pass", "gpudirect_bandwidth")[0]["basis"]
 
 
 @pytest.mark.parametrize("layers", [ALL, "gpudirect"])
