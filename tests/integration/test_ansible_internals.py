@@ -29,6 +29,7 @@ class ActionModule(Action):
             "matching": internals.matching_hosts(self, "nodes"),
             "of_other": self.variables_of("c").get("of_play"),
             "vaulted": self.variables.vaulted_texts("holder"),
+            "of_encrypted_files": self.variables.vaulted_texts("settings"),
             "rendered": internals.render_template(self, "own.j2", self.task_vars, {"given": ["{{ 1 + 1 }}"]}),
         }
         if self.arguments.get("calls"):
@@ -56,6 +57,7 @@ PLAYBOOK = """
     of_play: "{{ inventory_hostname }} in the play"
     hidden: VAULT
     holder: {key: "{{ hidden }}"}
+    settings: {PROXY: "{{ proxy }}", DSN: "{{ dsn }}", NCCL_ALGO: "{{ algorithm }}", OMP_PROC_BIND: spread}
   tasks:
     - try_internals: {name: first, calls: "{{ inventory_hostname == 'a' }}"}
 - hosts: a
@@ -83,6 +85,7 @@ def folder(tmp_path_factory):
 
     files = {
         "password": "lab",
+        "group_vars/nodes.yml": "proxy: ann:hush@proxy\ndsn: 'bob:shh@{{ inventory_hostname }}'\nalgorithm: Ring\n",
         "action_plugins/try_internals.py": ACTION,
         "templates/own.j2": "[{{ inventory_hostname | length }}, '{{ given[0] }}']\n",
         "hosts": "[nodes]\na\nb\nc\n[nodes:vars]\nansible_connection=local\n"
@@ -94,6 +97,7 @@ def folder(tmp_path_factory):
         (folder / name).write_text(text)
     (folder / "hangs").chmod(0o755)
     (folder / "play.yml").write_text(PLAYBOOK.replace("VAULT", run("ansible-vault", "encrypt_string", "s3cr3t")))
+    run("ansible-vault", "encrypt", "group_vars/nodes.yml")
     run("ansible-playbook", "-i", "hosts", "play.yml", "--limit", "a,b")
     return folder
 
@@ -127,6 +131,10 @@ def test_another_host_has_the_plays_variables_with_its_own_values(folder):
 
 def test_an_inline_vault_value_is_known_through_a_template(folder):
     assert seen(folder)["vaulted"] == ["s3cr3t"]
+
+
+def test_a_value_from_an_encrypted_file_is_known_unless_it_is_a_setting_of_nccl(folder):
+    assert sorted(seen(folder)["of_encrypted_files"]) == ["ann:hush@proxy", "bob:shh@"]
 
 
 def test_a_template_gives_text_and_its_values_stay_text(folder):

@@ -19,6 +19,7 @@ from ansible.plugins.loader import connection_loader, lookup_loader
 
 # The types of an inline `!vault` value, before ansible-core 2.19 and since.
 VAULT_TYPES = ("AnsibleVaultEncryptedUnicode", "EncryptedString")
+VAULT_HEADER = b"$ANSIBLE_VAULT;"
 
 
 def run_folder() -> Path:
@@ -59,6 +60,21 @@ def has_connection(name: str) -> bool:
 
 def is_vaulted(value: Any) -> bool:
     return type(value).__name__ in VAULT_TYPES
+
+
+def is_from_an_encrypted_file(value: str) -> bool:
+    """Return whether Ansible read this text from a file that is encrypted as a whole."""
+    if hasattr(template, "trust_as_template"):
+        from ansible._internal._datatag._tags import Origin
+
+        origin = Origin.get_tag(value)
+        path = origin.path if origin else None
+    else:
+        path = getattr(value, "ansible_pos", [None])[0]
+    if not path or not Path(path).is_file():
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(VAULT_HEADER)) == VAULT_HEADER
 
 
 def render_template(action: ActionBase, source: str, variables: Mapping[str, Any], values: Mapping[str, Any]) -> str:

@@ -8,11 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from .._core.inputs import ROLE_SPECS
-from .internals import is_vaulted
+from .internals import is_from_an_encrypted_file, is_vaulted
 
 WORD = re.compile(r"[A-Za-z_]\w*")
 # These variables lead to those of every host.
 NOT_FOLLOWED = ("hostvars", "vars", "groups")
+JINJA = re.compile(r"\{[{%].*?[%}]\}", re.DOTALL)
+NCCLS_OWN = ("NCCL_", "RCCL_")
 
 
 class Variables:
@@ -34,29 +36,36 @@ class Variables:
         return self.lookup(ROLE_SPECS[role])
 
     def vaulted_texts(self, name: str) -> list[str]:
-        """Return the plain text of each inline vault value that the variable holds, or that its templates name."""
-        texts = []
+        """Return the plain text of each vault value that the variable holds, or that its templates name.
+
+        Some sites encrypt all their variables, so an encrypted file does not make a setting of NCCL's own a secret.
+        """
+        texts = [str(value) for value in self._values_behind(name) if is_vaulted(value)]
+        for value in self._values_behind(name, without_keys=NCCLS_OWN):
+            if isinstance(value, str) and is_from_an_encrypted_file(value):
+                texts.append(max(JINJA.split(value), key=len))
+        return texts
+
+    def _values_behind(self, name: str, *, without_keys: tuple[str, ...] = ()) -> Iterator[Any]:
         seen, waiting = {name, *NOT_FOLLOWED}, [name]
         while waiting:
-            for value in _leaves(self._raw.get(waiting.pop())):
-                if is_vaulted(value):
-                    texts.append(str(value))
-                elif isinstance(value, str) and ("{{" in value or "{%" in value):
+            for value in _leaves(self._raw.get(waiting.pop()), without_keys):
+                yield value
+                if isinstance(value, str) and JINJA.search(value):
                     named = set(WORD.findall(value)) - seen
                     seen |= named
                     waiting += named
-        return texts
 
 
 def plain(value: Any) -> Any:
     return json.loads(json.dumps(value, default=str))
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def _leaves(value: Any, without_keys: tuple[str, ...]) -> Iterator[Any]:
     if isinstance(value, Mapping):
-        value = list(value.values())
+        value = [item for key, item in value.items() if not str(key).startswith(without_keys)]
     if isinstance(value, list):
         for item in value:
-            yield from _leaves(item)
+            yield from _leaves(item, without_keys)
     else:
         yield value
