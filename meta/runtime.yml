@@ -7,15 +7,5 @@ plugin_routing:
     nccl_interface:
       action_plugin: gpufabric.nccl._with_pyroute2
     # Without a named action, ansible-core 2.16 looks for one called after the text before the underscore, and warns.
-    _conduct:
-      action_plugin: ansible.builtin.normal
-    _inspect:
-      action_plugin: ansible.builtin.normal
-    _look:
-      action_plugin: ansible.builtin.normal
-    _probe:
-      action_plugin: ansible.builtin.normal
-    _stop_listeners:
-      action_plugin: ansible.builtin.normal
-    _survey:
+    _bundled:
       action_plugin: ansible.builtin.normal

@@ -1,6 +1,5 @@
 """Run the engine's steps in a plain loop, over simulated nodes and without Ansible."""
 
-import json
 from dataclasses import asdict
 
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.survey import Probe
@@ -44,14 +43,13 @@ class Nodes:
         return {"survey": survey, "nccl_conf": {}, "pcie": None, "is_busy": ask_busy and host in self.busy}
 
     def _probe(self, host, *, order, relayed, switch_query=None):
-        orders = {name: each for name, each in json.loads(relayed).items() if name not in self.unreached_by_relays}
+        orders = {name: each for name, each in relayed.items() if name not in self.unreached_by_relays}
         answers = {name: self._dial(name, each) for name, each in orders.items()}
-        return {"probed": self._dial(host, json.loads(order)), "relayed": answers, "switch_answer": None}
+        return {"probed": self._dial(host, order), "relayed": answers, "switch_answer": None}
 
-    def _stop_listeners(self, host, *, listeners):
+    def _stop_listeners(self, host, *, own, others):
         """A simulated listener's token is its host's name."""
-        given = json.loads(listeners)
-        self.listening -= {given["own"], *(other["token"] for other in given["others"])}
+        self.listening -= {own, *(other["token"] for other in others)}
         return {}
 
     def _dial(self, host, order):

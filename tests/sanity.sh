@@ -31,9 +31,9 @@ python "$scripts/controller/sanity/validate-modules/validate.py" --arg-spec \
     --collection ansible_collections/gpufabric/nccl --collection-version "$(sed -n 's/^version: //p' galaxy.yml)" \
     plugins/modules/*.py >"$copy/errors" || [ $? = 3 ]
 # It wants a GitHub account for the author, and examples of modules that are not for users.
-# The conductor exits without an answer when the controller has gone, and nobody would read one.
+# It knows only modules that use AnsibleModule, and _bundled is of the kind that Ansible calls JSONARGS.
 if grep -v -e 'DOCUMENTATION.author: Invalid author' -e '/_[a-z0-9_]*\.py:.*missing-examples' \
-    -e '/_conduct\.py:.*use-fail-json-not-sys-exit' "$copy/errors"; then
+    -e '/_bundled\.py:.*ansible-module-not-initialized' "$copy/errors"; then
     exit 1
 fi
 

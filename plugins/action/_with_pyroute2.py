@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..plugin_utils._ansible import internals
 from ..plugin_utils._ansible.action import Action
-from ..plugin_utils._ansible.pyroute2 import pyroute2_archive
+from ..plugin_utils._ansible.bundles import pyroute2_archive
 
 
 class ActionModule(Action):

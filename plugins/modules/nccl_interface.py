@@ -72,7 +72,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.nics import read_network
 from ..module_utils._host.peer_routes import common_route, nccl_would_differ, route_to_peer
-from ..module_utils._system.netlink import ARCHIVE_ARGUMENT, open_netlink
+from ..module_utils._system.netlink import ARCHIVE_ARGUMENT, open_netlink_from
 from ..module_utils._system.state import failing_clearly
 
 ARGUMENT_SPEC = {
@@ -84,7 +84,7 @@ ARGUMENT_SPEC = {
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    with failing_clearly(module), open_netlink(module.params["pyroute2_archive"]) as netlink:
+    with failing_clearly(module), open_netlink_from(module.params["pyroute2_archive"]) as netlink:
         network = read_network(netlink)
         routes = [route_to_peer(netlink, network, peer, module.params["family"]) for peer in module.params["peers"]]
         route = common_route(routes, network)

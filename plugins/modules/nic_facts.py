@@ -109,12 +109,12 @@ from dataclasses import asdict
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.nics import read_network
-from ..module_utils._system.netlink import ARCHIVE_ARGUMENT, open_netlink
+from ..module_utils._system.netlink import ARCHIVE_ARGUMENT, open_netlink_from
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARCHIVE_ARGUMENT, supports_check_mode=True)
-    with open_netlink(module.params["pyroute2_archive"]) as netlink:
+    with open_netlink_from(module.params["pyroute2_archive"]) as netlink:
         network = read_network(netlink)
     module.exit_json(changed=False, ansible_facts={"gpufabric_network": asdict(network)})
 

@@ -47,6 +47,11 @@ LOG_TO_STDOUT = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,BOOTSTRAP,ENV,
 BOOTSTRAP_LINE = re.compile(r"Bootstrap ?: Using (?:(\S+):(\d+\.\d+\.\d+\.\d+)|([^:\s]+):(\S+?))(?:%\S+)?<\d+>")
 
 
+def expanded(named: str | None) -> str | None:
+    """The user's path to a library may begin with `~` or hold the node's variables, as in any module of Ansible."""
+    return os.path.expanduser(os.path.expandvars(named)) if named else None
+
+
 def find_library(named: str | None) -> str | None:
     return named or in_system(vendor_of(find_gpus()))
 

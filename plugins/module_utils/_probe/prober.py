@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from .._model.survey import Probe, ProbeResult, Silence
-from .._system.netlink import Neighbour, NoRouteError, look_up_route, read_neighbours, reopen_netlink
+from .._system.netlink import Neighbour, NoRouteError, look_up_route, open_netlink, read_neighbours
 from .handshake import MESSAGE_BYTES, bound_socket, message, tcp_socket
 
 # Well under the usual limit of 1,024 open files.
@@ -34,7 +34,7 @@ def probe_peers(probes: Sequence[Probe], seconds: float) -> list[ProbeResult]:
     with ThreadPoolExecutor(PARALLEL_PROBES) as pool:
         failures = list(pool.map(lambda probe: dial(probe, seconds), probes))
     results = []
-    with reopen_netlink() as netlink:
+    with open_netlink() as netlink:
         neighbours = read_neighbours(netlink) if any(probe.source_address for probe in probes) else []
         for probe, failure in zip(probes, failures):
             if probe.source_address:

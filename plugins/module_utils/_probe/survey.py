@@ -26,10 +26,10 @@ from .libnccl import read_nccl
 from .listener import start_listener
 
 
-def take_survey(*, pyroute2_archive: str, nccl_library: str | None, listen_seconds: int) -> dict[str, Any]:
-    """A `Survey` as plain data. Call it inside `failing_clearly`."""
+def take_survey(*, nccl_library: str | None, listen_seconds: int) -> dict[str, Any]:
+    """Return a `Survey` as plain data."""
     saved_plan = read_state(SAVED_PLAN)
-    with open_netlink(pyroute2_archive) as netlink:
+    with open_netlink() as netlink:
         network = read_network(netlink)
     rdma = read_rdma()
     gpu = read_gpus(rdma.ports)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import importlib.util
-import inspect
 import sys
 from collections.abc import Iterator
 from types import ModuleType
@@ -35,7 +34,7 @@ def sources_of(entry: ModuleType) -> dict[str, str]:
         # Our packages are empty, and an imported name may be no module at all.
         if name in sources or module is None or hasattr(module, "__path__"):
             continue
-        sources[name] = inspect.getsource(module)
+        sources[name] = module.__spec__.loader.get_source(name)  # type: ignore[union-attr]
         waiting += _relative_imports(sources[name], package=name.rpartition(".")[0])
     return {name.replace(ROOT, "gpufabric", 1): sources[name] for name in sorted(sources)}
 

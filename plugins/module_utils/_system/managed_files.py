@@ -13,13 +13,15 @@ import stat
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
+from typing import TYPE_CHECKING, Any
 
 from .._model.changes import FileChanges, WantedFile
 from .._model.state import STATE_DIRECTORY, STATE_FORMAT
 from .state import NodeError, read_state
+
+# The calls import this file too, and have none of Ansible's code.
+if TYPE_CHECKING:
+    from ansible.module_utils.basic import AnsibleModule
 
 BLOCK_BEGIN = b"# BEGIN gpufabric.nccl"
 BLOCK_END = b"# END gpufabric.nccl"

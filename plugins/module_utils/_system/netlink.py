@@ -33,21 +33,21 @@ class NoRouteError(Exception):
 
 
 @contextlib.contextmanager
-def open_netlink(archive: str) -> Iterator[Any]:
-    """`archive` is a zip file of pyroute2, in base64."""
+def open_netlink_from(archive: str) -> Iterator[Any]:
+    """This is for an ordinary module, which gets pyroute2 as a zip file in base64."""
     with tempfile.NamedTemporaryFile(prefix="gpufabric-pyroute2-", suffix=".zip") as file:
         file.write(base64.b64decode(archive))
         file.flush()
         sys.path.insert(0, file.name)
         try:
-            with reopen_netlink() as netlink:
+            with open_netlink() as netlink:
                 yield netlink
         finally:
             sys.path.remove(file.name)
 
 
-def reopen_netlink() -> Any:
-    """For a process that has had it open before, and so has imported pyroute2."""
+def open_netlink() -> Any:
+    """This is for a process that can import pyroute2 already, as a bundled call can."""
     from pyroute2.iproute.linux import IPRoute
 
     return IPRoute()

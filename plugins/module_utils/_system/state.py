@@ -8,11 +8,13 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
+from typing import TYPE_CHECKING, Any
 
 from .._model.state import STATE_DIRECTORY, STATE_FORMAT
+
+# The calls import this file too, and have none of Ansible's code.
+if TYPE_CHECKING:
+    from ansible.module_utils.basic import AnsibleModule
 
 
 class NodeError(Exception):

@@ -17,8 +17,8 @@ from .._engine.steps import Call, CallError
 from .._verify.report_model import VerifyReport
 from . import internals
 from .action import Action
+from .bundles import bundled_arguments, is_bundled
 from .progress import save_progress
-from .pyroute2 import pyroute2_archive
 from .reaching import ALLOCATION, place_of
 
 MAX_CAUSE_CHARACTERS = 1000
@@ -66,14 +66,14 @@ class AnsibleNode:
         save_progress(self._action, cluster, results)
 
     def _execute(self, call: Call) -> dict[str, Any]:
-        action, arguments = self._action, dict(call.arguments)
-        if call.with_pyroute2:
-            arguments["pyroute2_archive"] = pyroute2_archive()
+        action, module, arguments = self._action, call.module, dict(call.arguments)
+        if is_bundled(call):
+            module, arguments = "_bundled", bundled_arguments(call)
         try:
             with internals.tidy_connection(action), _deadline(call.seconds):
-                if "." in call.module:
-                    return dict(internals.run_builtin(action, call.module, arguments, action.task_vars))
-                name = f"gpufabric.nccl.{call.module}"
+                if "." in module:
+                    return dict(internals.run_builtin(action, module, arguments, action.task_vars))
+                name = f"gpufabric.nccl.{module}"
                 return dict(action._execute_module(name, arguments, task_vars=action.task_vars))
         except _DeadlineError:
             raise CallError(self._unreachable(call, f"it did not answer within {call.seconds:.0f} seconds")) from None

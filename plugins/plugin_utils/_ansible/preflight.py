@@ -19,7 +19,7 @@ from .._provision.peermem_outcome import peermem_options
 from .._report.unfinished import ReportKind, replace_last_report
 from . import internals
 from .action import Action
-from .pyroute2 import pyroute2_archive
+from .pyroute2 import find_pyroute2
 from .role_options import inspection_options, plan_member, verification_options
 from .shelf import Shelf
 from .variables import Variables
@@ -81,7 +81,7 @@ def check_host(host: str, variables: Variables, roles: Collection[str], *, host_
         nccl_options(variables.of_role("nccl_config"), state, vaulted=vaulted)
     if "fabric_plan" in roles and state == "present":
         plan_member(host, variables, host_count=host_count)
-        pyroute2_archive()
+        find_pyroute2()
     if "gpu_pcie" in roles:
         pcie_options(variables.of_role("gpu_pcie"), state)
     if "nvidia_peermem" in roles:

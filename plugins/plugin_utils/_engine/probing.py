@@ -7,7 +7,6 @@ and then each host gets a call of its own.
 
 from __future__ import annotations
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -34,7 +33,7 @@ class ProbeRequest:
 
     def make(self, node: Node) -> Mapping[str, Any]:
         relayed = {name: asdict(order) for name, order in self.relayed.items()}
-        arguments: dict[str, Any] = {"order": json.dumps(asdict(self.order)), "relayed": json.dumps(relayed)}
+        arguments: dict[str, Any] = {"order": asdict(self.order), "relayed": relayed}
         if self.switch_query:
             arguments["switch_query"] = asdict(self.switch_query)
         return node.call(Call("_probe", arguments, purpose="probe its peers", seconds=self.seconds))
@@ -104,8 +103,7 @@ def stop_calls(members: Mapping[str, Member]) -> dict[str, Call]:
 
     calls = {}
     for name in callers:
-        listeners = {"own": _listener(members[name]).token, "others": [asdict(way) for way in carried[name]]}
-        arguments = {"listeners": json.dumps(listeners)}
+        arguments = {"own": _listener(members[name]).token, "others": [asdict(way) for way in carried[name]]}
         calls[name] = Call("_stop_listeners", arguments, purpose="end its probe listener", seconds=STOP_SECONDS)
     return calls
 

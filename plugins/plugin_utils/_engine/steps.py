@@ -46,7 +46,7 @@ class Request(Protocol):
 class Call:
     """One run of a module. It is also the simplest request."""
 
-    # The module is one of ours, such as _survey, or one of Ansible's by its full name.
+    # A file of module_utils/_calls/ such as _survey, a module of ours, or the full name of one of Ansible's.
     module: str
     # The arguments may hold keys, so they must not be shown.
     arguments: Mapping[str, Any]
