@@ -27,7 +27,7 @@ class Orders:
         # How long to wait for the next call.
         self.idle_seconds: float = IDLE_SECONDS
         self._ports: set[int] = set()
-        # By the conductor's number for each.
+        # The running tools, by the conductor's number for each.
         self._runs: dict[int, ToolRun] = {}
         self._account = functools.cache(self._find_account)
         self._holds_gpus = False
@@ -111,7 +111,10 @@ class Orders:
         return self._runs[number]
 
     def _hold_gpus(self) -> None:
-        """What a tool does to the GPUs is read after it has ended. Opening a sick GPU may never return."""
+        """Keep the GPUs open, because what a tool does to them is read after it has ended.
+
+        This takes a thread, since opening a faulty GPU may never return.
+        """
         if not self._holds_gpus:
             self._holds_gpus = True
             threading.Thread(target=driver_for(find_gpus()).hold_open, daemon=True).start()

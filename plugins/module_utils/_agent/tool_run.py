@@ -30,7 +30,10 @@ LISTENING = "0A"
 
 
 class _Stream:
-    """A pipe that is read as it fills. We never wait for its end, which a process that cannot be killed holds off."""
+    """A pipe that is read as it fills.
+
+    We never wait for its end, which an unkillable process would put off for ever.
+    """
 
     def __init__(self) -> None:
         self.data = bytearray()
@@ -74,7 +77,7 @@ class ToolRun:
         near = cpu_set(command.cpus or "") & os.sched_getaffinity(0)
         environment = {**os.environ, **variables, "LC_ALL": "C", "PATH": search_path()}
         if account:
-            # It may be a folder of root's own.
+            # TMPDIR may be a folder of root's own.
             environment.pop("TMPDIR", None)
 
         def prepare() -> None:
@@ -96,13 +99,16 @@ class ToolRun:
         )
 
     async def listens(self, port: int) -> bool:
-        """perftest accepts one connection, so it cannot be probed, and it announces itself before it listens."""
+        """Wait until the tool listens on the port, and return whether it does.
+
+        perftest accepts one connection, so it cannot be probed, and it announces itself before it listens.
+        """
         await self._until_ready(lambda: _is_listening(port))
         return self._process.poll() is None and _is_listening(port)
 
     async def unique_id(self) -> str | None:
         await self._until_ready(lambda: bool(UNIQUE_ID_LINE.search(self._stdout.data)))
-        # It may have ended before the loop has read its pipe.
+        # The tool may have ended before the loop has read its pipe.
         self._stdout.read()
         line = UNIQUE_ID_LINE.search(self._stdout.data)
         return line[1].decode() if line else None
@@ -135,7 +141,10 @@ class ToolRun:
         )
 
     async def end(self) -> None:
-        """First ask, so that a launcher or a container runtime can end what it started elsewhere."""
+        """End the tool.
+
+        SIGTERM comes first, so that a launcher or a container runtime can end what it started elsewhere.
+        """
         for number in (signal.SIGTERM, signal.SIGKILL):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, number)

@@ -12,7 +12,7 @@ from .._system.sysfs import SYS, children, read_integer
 ETHTOOL_SECONDS = 20
 # What ethtool says of a bond, a VLAN or a bridge.
 NO_STATISTICS = "no stats available"
-# Adapters count every packet size and every queue, which says nothing about faults.
+# Only these counters are kept. Adapters also count every packet size and queue, which says nothing about faults.
 TELLING = re.compile(
     "err|crc|symbol|down|drop|discard|miss|overrun|retr|seq|nak|timeout|duplicate|out_of|pause|pfc|ecn|cnp|marked"
     "|correct|fec|xmit_wait|carrier|unresponsive|impaired"
@@ -22,7 +22,7 @@ PER_QUEUE = re.compile(r"(?:rx|tx|ch)_?\d+_(?!to_)|.*queue|\[\d+\]")
 
 
 def read_counters(port: str, netdev: str, sys: Path = SYS) -> Counters:
-    """Either name may be empty."""
+    """Read the counters of an RDMA port and of an interface. Either name may be empty."""
     counters = Counters()
     if port:
         device, _, number = port.rpartition(":")

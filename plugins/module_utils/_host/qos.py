@@ -17,7 +17,7 @@ PRIORITIES = range(8)
 
 
 def read_qos(*, interface: Path, class_file: Path, is_mlx5: bool) -> Qos:
-    """`interface` is its folder in sysfs."""
+    """Read a port's QoS settings. `interface` is its folder in sysfs."""
     has_mlnx_qos = is_mlx5 and find_tool("mlnx_qos")
     try:
         if has_mlnx_qos:
@@ -49,7 +49,7 @@ def _output(*command: str) -> str:
 
 
 def _ecn(interface: Path) -> list[int] | None:
-    """Only NVIDIA's own driver shows it. A port is both a notification point and a reaction point."""
+    """Return the priorities on which the port both sends and obeys ECN notices. Only NVIDIA's own driver shows that."""
     enabled = []
     for priority in PRIORITIES:
         flags = [read_integer(interface / "ecn" / role / "enable" / str(priority)) for role in ("roce_np", "roce_rp")]

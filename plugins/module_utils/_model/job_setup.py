@@ -13,9 +13,9 @@ SHORTEST_HIDDEN_ANYWHERE = 6
 
 @dataclass(frozen=True)
 class JobSetup:
-    # Who runs NCCL jobs and the workload. None is the login.
+    # The user who runs NCCL jobs and the workload. None stands for Ansible's login.
     user: str | None = None
-    # The user's variables for those. Their values may be secrets.
+    # The user's variables for NCCL jobs and the workload. Their values may be secrets.
     environment: dict[str, str] = field(default_factory=dict)
     # The passwords and tokens that stand in the user's command lines, longest first.
     secrets: list[str] = field(default_factory=list)
@@ -39,7 +39,7 @@ def hide_values(text: str, environment: Mapping[str, str], secrets: Sequence[str
         if len(value) >= SHORTEST_HIDDEN_ANYWHERE:
             text = text.replace(value, HIDDEN)
         elif value:
-            # As `env` and NCCL's log print a variable.
+            # A short value is hidden only beside its name, as `env` and NCCL's log print it.
             beside_name = rf"\b({name}(?:=| set (?:by environment )?to )){re.escape(value)}"
             text = re.sub(beside_name, rf"\1{HIDDEN}", text)
     return text

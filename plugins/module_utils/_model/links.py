@@ -26,7 +26,7 @@ class Signal:
     ber: float | None = None
     minutes: float | None = None
     gauges: list[Gauge] = field(default_factory=list)
-    # Of the cable or the transceiver.
+    # The part number of the cable or the transceiver.
     part_number: str | None = None
     serial: str | None = None
     # What mlxlink itself finds wrong with the link.
@@ -38,7 +38,7 @@ class Signal:
 
 @dataclass(frozen=True)
 class Qos:
-    """None stands for what the adapter does not tell."""
+    """A RoCE port's QoS settings. A field is None where the adapter does not tell."""
 
     trust: Trust | None = None
     # The priority of each of the 64 DSCP values, where DSCP is trusted.
@@ -46,7 +46,7 @@ class Qos:
     # The priorities that have PFC, and those on which the adapter both sends and obeys congestion notices.
     pfc: list[int] | None = None
     ecn: list[int] | None = None
-    # It overrides the traffic class that a program asks for.
+    # This overrides the traffic class that a program asks for.
     forced_class: int | None = None
     # Why PFC is unknown.
     error: str | None = None
@@ -62,6 +62,6 @@ class Link:
     # How often it has gone down since boot.
     downs: int | None = None
     uptime_seconds: int | None = None
-    # None, with no error, where there is no tool for it.
+    # This is None, with no error, where no tool can read the signal.
     signal: Signal | None = None
     signal_error: str | None = None

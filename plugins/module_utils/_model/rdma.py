@@ -36,7 +36,7 @@ class RdmaPort:
     # A sub-device for managing the subnet, such as ConnectX-8's smi0. Programs cannot open it.
     management_only: bool = False
     subnet_manager_lid: int | None = None
-    # Equal for the ports of one adapter, even where it shows itself in several PCI slots.
+    # This is equal for the ports of one adapter, even where it shows itself in several PCI slots.
     adapter_guid: str | None = None
     # On InfiniBand, its table up to the last key in use. Zero is an empty entry.
     partition_keys: list[int] = field(default_factory=list)

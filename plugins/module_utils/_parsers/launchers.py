@@ -34,13 +34,13 @@ def without_prefix(line: str) -> str:
 
 
 def rank_in(line: str) -> int | None:
-    """The rank that PyTorch or mpirun has put in front of a line."""
+    """Return the rank that PyTorch or mpirun has put in front of a line, or None."""
     rank = _TORCH_RANK.search(line) or _MPI_RANK.match(line)
     return int(rank[1]) if rank else None
 
 
 def task_in(line: str) -> int | None:
-    """The task that `srun --label` has put in front of a line."""
+    """Return the task that `srun --label` has put in front of a line, or None."""
     task = _SRUN_TASK.match(line)
     return int(task[1]) if task else None
 

@@ -22,7 +22,7 @@ WHOLE_LOG_LINE = re.compile(r"\S+:\d+:\d+ \[-?\d+\] NCCL INFO ")
 class Process:
     rank: int
     cpus: str
-    # In KiB, or "unlimited".
+    # The limit is in KiB, or "unlimited".
     memlock: str
     # NCCL's numbers of the network devices through which it sends.
     devices: list[int]

@@ -35,14 +35,14 @@ _INIT = re.compile(r"comm (\S{1,20}) rank (\d{1,9}) nranks (\d{1,9}) .*- Init (S
 _COMMUNICATOR_ID = re.compile(r" commId (\w{1,20}) ")
 _NOTABLE = ("Could not find a path for pattern", "External tuner plugin", "TUNER/Plugin: Could", "TUNER/Plugin: Failed")
 _ENDINGS = ("- Abort COMPLETE", "- Destroy COMPLETE")
-# Stands for the communicator in versions without an Init START line.
+# This stands for the communicator in versions that print no Init START line.
 _UNNAMED = ""
 
 
 @dataclass(frozen=True)
 class NcclLog:
     hosts: dict[str, HostLog]
-    # In the order of the log, with repeats left out.
+    # The events are in the order of the log, with repeats left out.
     events: list[Event]
     # There were more than MAX_EVENTS, and the rest are lost.
     overflowed: bool
@@ -97,7 +97,8 @@ class LogReader:
         self._has_closed = False
         self._has_merged_lines = False
         self._first_ranks: set[int] = set()
-        # Old versions print theirs without a host. This maps each to the host that had just spoken.
+        # Old releases print their version without a host. This maps each version to the hosts whose line came just
+        # before.
         self._bare_versions: dict[str, set[int]] = {}
         self._sightings_at_last_step: dict[Process, int] = {}
 
@@ -107,7 +108,7 @@ class LogReader:
         self._hosts_in_file = self._hosts_by_file.setdefault(name, set())
 
     def read(self, text: str) -> None:
-        """Any number of whole lines."""
+        """Read any number of whole lines."""
         text = clean_text(unwrapped(text))
         self._ras_json.read(text)
         del self._ras[:-2]
@@ -179,7 +180,9 @@ class LogReader:
         self._endings.end_file()
 
     def _mend_tears(self) -> dict[int, int]:
-        """Maps the number of each torn name to that of its host, which takes over its lines."""
+        """Give the lines of each torn name to its real host, and return the hosts' numbers by
+        those of the torn names.
+        """
         names = {}
         for number, text in enumerate(self._speakers.names):
             host = self._hosts[number]
@@ -191,14 +194,17 @@ class LogReader:
         return torn
 
     def _unfinished_processes(self, *, is_torn: bool) -> Iterator[Process]:
-        """Where lines are torn some are lost, and a communicator counts as started if any of its ranks says so."""
+        """Yield the processes whose start-up never ended.
+
+        Where lines are torn some are lost, so a communicator then counts as started if any of its ranks says so.
+        """
         for process, communicators in self._starting.items():
             identifiers = set(communicators.values()) - {None}
             if not is_torn or identifiers - self._started_ids:
                 yield process
 
     def _read_records(self, parts: list[str]) -> None:
-        """One of NCCL's lines, or several that were glued together."""
+        """Read one of NCCL's lines, or several that were glued together."""
         for at in range(0, len(parts) - 1, 2):
             head, level, message = parts[at : at + 3]
             if at + 3 < len(parts):
@@ -285,7 +291,7 @@ class LogReader:
             speakers.add(self._last_speaker.host if self._last_speaker else 0)
 
     def _assign_bare_versions(self) -> None:
-        # The first rank prints it, but in a shared file any host's line can come just before.
+        # The first rank prints the version, but in a shared file any host's line can come just before.
         is_ambiguous = len(self._bare_versions) > 1 or not self._first_ranks
         for version, speakers in self._bare_versions.items():
             for number in speakers if is_ambiguous else self._first_ranks:

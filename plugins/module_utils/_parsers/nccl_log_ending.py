@@ -12,14 +12,14 @@ from .launchers import MAX_LINE, without_prefix
 _TAIL = 2**18
 _LINES_OF_CONTEXT = 2
 EXCEPTION = re.compile(r"(?<![\w.])[A-Za-z_][\w.]{1,100}(?:Error|Exception|Usage)(?:\(\w+\): |: |$)")
-# Stands for the line with which NCCL ends a start-up. Every rank was alive then.
+# This stands for the line with which NCCL ends a start-up. Every rank was alive then.
 STARTED = "NCCL INFO Init COMPLETE"
 
 
 class Severity(IntEnum):
-    """The value is how much work must follow such a line to show that the job outlived it."""
+    """How grave a line is. The value is how much work must follow the line to show that the job outlived it."""
 
-    # It has no severity, and only speaks of a failure.
+    # The line has no severity, and only speaks of a failure.
     WORDS = 3
     ERROR = 8
     TRACEBACK = 40
@@ -28,7 +28,7 @@ class Severity(IntEnum):
 
 # What a line counts for as work. Any other line that is no part of an error counts for 1.
 _STEP = Severity.TRACEBACK
-# A bar is drawn once more as its program dies.
+# A progress bar is drawn once more as its program dies.
 _BAR = 6
 # Another rank may print one more step after the first has died, but not two.
 _STEPS_TO_OUTLIVE = 2
@@ -65,7 +65,7 @@ _FAILURE_WORDS = re.compile(
     r"(?i)\b(?:failed|failure|died|crashed|killed|aborted|timed out|count exceeded|with errors?|out of memory)\b"
     r"|_ERROR_|\bloss (?:is|became) nan\b"
 )
-# Counts of nothing, and a model's own figures.
+# These match counts of zero failures, and a model's own error figures.
 _NO_FAILURE = re.compile(
     r"(?i)\b(?:0|no|without) (?:\w+ )?(?:fail|error)|\b(?:fail|error)\w*\W{0,3}[ :=]+(?:0\b|false|none)"
     r"|error(?: rate)?:? +\d+\.\d[\d.e+%-]*$"
@@ -80,7 +80,7 @@ _NOISE = re.compile(r"\[c10d\]|[Ff]ailed call to cuInit|Unable to register cu\w+
 
 
 class Alarm(NamedTuple):
-    # As it was printed, with its launcher's prefix.
+    # The line as it was printed, with its launcher's prefix.
     line: str
     severity: Severity
     is_exit: bool
@@ -121,7 +121,10 @@ class Tail:
 
 
 def _last_alarms(lines: list[str]) -> list[Alarm]:
-    """Reads backwards, until so much work follows that no line before can have ended the job."""
+    """Return the alarming lines at a file's end.
+
+    Read backwards until so much work follows that no line can be fatal.
+    """
     alarms: list[Alarm] = []
     work = 0
     for at in reversed(range(len(lines))):
@@ -167,7 +170,7 @@ def _severity(text: str, lines: list[str], at: int) -> Severity | None:
 
 
 def _traceback_before(lines: list[str], at: int) -> int | None:
-    """The place of the heading of the traceback that this line closes."""
+    """Return the index of the heading of the traceback that this line closes, or None if it closes none."""
     if not any('File "' in line for line in lines[max(0, at - 8) : at]):
         return None
     earlier = range(at - 1, max(-1, at - 400), -1)

@@ -26,7 +26,7 @@ Level = Literal[
     "QUOTE",
     # From a framework, about NCCL, the GPU or the network.
     "ERROR",
-    # The same, printed as a warning.
+    # Like ERROR, but printed as a warning.
     "NOTE",
     # A Python exception that ended a rank.
     "UNCAUGHT",
@@ -47,7 +47,7 @@ _PEER = re.compile(
     r"(?:peer|[Cc]onnect to|recv from|send to) (?:\[([\w.:-]{1,100})\]:\d|([\w.:-]{1,100})(?:%[^\s<]+)?(?:<\d+>|$))"
 )
 _SOURCE = re.compile(r"(\S{1,200}):\d+(?: \(\S*\))?$")
-# Addresses, ports, sizes and ranks. Other small numbers stay, because they tell one status from another.
+# This matches addresses, ports, sizes and ranks. Other small numbers stay, because they tell one status from another.
 _PARTICULARS = re.compile(r"[0-9](?:(?:[0-9]{2}|[0-9]?[.:x])[\w.:]*|(?<=ank .)[0-9]?)", re.ASCII)
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
 _CLOCK = r"(\d\d:\d\d:\d\d)"
@@ -60,17 +60,17 @@ _TIMES = (
 
 @dataclass(frozen=True)
 class Event:
-    # None when nothing in the log tells.
+    # The host is None when nothing in the log tells.
     host: str | None
     level: Level
     text: str
     # The address or name of the other end, where the text has one.
     peer: str | None
-    # As MM-DD HH:MM:SS.
+    # The time is in the form MM-DD HH:MM:SS.
     time: str | None
     # The process went on to a later step of its start-up, or the job went on with its work.
     survived: bool = False
-    # In the whole job.
+    # The rank in the whole job.
     rank: int | None = None
     pid: str | None = None
     # The file of NCCL's source, or the function of a plugin, that printed it.
@@ -98,7 +98,7 @@ class Origin(NamedTuple):
     process: Process | None = None
     # A name or an address that is certainly a host's.
     host: str | None = None
-    # A word in front of the line that may be one.
+    # A word in front of the line that may be a host's name.
     label: str | None = None
     rank: int | None = None
     # Slurm's number for the task.
@@ -127,7 +127,7 @@ class Sightings:
         self._alike: Counter[str] = Counter()
 
     def add(self, origin: Origin, level: Level, *, head: str, text: str, kind: str | None = None) -> None:
-        """`head` is the line up to `text`. Lines of one `kind` count as repeats."""
+        """Note an event. `head` is the line up to `text`, and lines of one `kind` count as repeats."""
         kind = kind or _PARTICULARS.sub("", text[:160])
         key = (origin.process.host if origin.process else (origin, level, self.file), kind)
         peers = self._peers.get(key, set())
@@ -159,7 +159,7 @@ class Sightings:
 
 
 def _time_in(head: str) -> str | None:
-    """The last stamp is the program's own. Those in front of it are from log collectors."""
+    """Return a line's last time stamp, which is the program's own. Those in front of it are from log collectors."""
     stamps = [stamp for pattern in _TIMES for stamp in pattern.finditer(head)]
     if not stamps:
         return None

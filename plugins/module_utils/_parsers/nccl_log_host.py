@@ -51,12 +51,12 @@ class HostLog:
     address: str | None
     bootstrap_interface: str | None
     socket_interfaces: list[str]
-    # NCCL's own word. It is Socket if any process on the host used that.
+    # The network as NCCL names it. It is Socket if any process on the host used that.
     network: str | None
     ports: list[str]
-    # IB, RoCE or both.
+    # The link layers are IB, RoCE or both.
     link_layers: list[str]
-    # Whether any network channel uses it, or could. None when the log does not say.
+    # Whether any network channel uses GPUDirect, or could. None when the log does not say.
     gpudirect: bool | None
     version: str | None
     startup: Startup
@@ -122,7 +122,9 @@ class HostReader:
         return endpoint[1] if endpoint else None
 
     def absorb(self, torn: HostReader) -> None:
-        """Takes over what was read under a torn form of this host's name, where this has nothing of its own."""
+        """Take over what was read under a torn form of this host's name, wherever this reader has
+        nothing of its own.
+        """
         self._settings = torn._settings | self._settings
         for name, value in vars(torn).items():
             if not getattr(self, name) and value is not None:

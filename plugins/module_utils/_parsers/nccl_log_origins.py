@@ -23,7 +23,7 @@ def is_address(name: str) -> bool:
 
 
 def short_name(name: str) -> str:
-    """As NCCL prints it. An address stays whole."""
+    """Return a host's name without its domain, as NCCL prints it. An address stays whole."""
     return name if is_address(name) else name.partition(".")[0]
 
 

@@ -12,14 +12,14 @@ from .output import printable
 _MAX_ENDINGS = 1000
 _MAX_EXCEPTIONS = 5
 _MAX_QUOTE = 300
-# Enough of a line to find it again.
+# This much of a line is enough to find it again.
 _KEY_LENGTH = 80
 
 
 class Endings:
     def __init__(self, sightings: Sightings) -> None:
         self.tail = Tail()
-        # Places in the sightings.
+        # These are indexes into the sightings.
         self.outlived: set[int] = set()
         self._sightings = sightings
         self._start_of_file = 0
@@ -65,7 +65,10 @@ class Endings:
                 self.outlived.add(at)
 
     def _note_alarms(self, alarms: list[Alarm]) -> None:
-        """The sightings may lack these, as repeats of lines that the job outlived or as words that nobody knows."""
+        """Add a file's last exceptions and its exit to the sightings.
+
+        The sightings may lack them, as repeats of lines that the job outlived or as words that nobody knows.
+        """
         for alarm in [each for each in alarms if each.severity is Severity.TRACEBACK][:_MAX_EXCEPTIONS]:
             exception = EXCEPTION.search(alarm.line)
             if exception and "ChildFailedError" not in alarm.line:

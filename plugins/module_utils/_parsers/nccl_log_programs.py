@@ -21,7 +21,7 @@ _NAME = r"[\w.-]{1,100}"
 _DIGITS = re.compile(r"\d")
 _STACK_FRAME = re.compile(r"frame #\d+: |    raise \w")
 _RAY_ADDRESS = re.compile(r"pid=\d+, ip=([\da-fA-F.:]{2,45})\)")
-# As pdsh, DeepSpeed, Open MPI, kubectl and Docker Compose put a host's name in front.
+# pdsh, DeepSpeed, Open MPI, kubectl and Docker Compose put a host's name in front in these ways.
 _LABEL = re.compile(rf"(?:\[pod/|\[)?({_NAME})(?:: |:\d+\]|/| +\| )")
 _KERNEL = re.compile(
     r"NVRM: (?:Xid|GPU .*fallen off|fallen off|API mismatch)|SXid \(|(?:cgroup out|Out) of memory: Kill"
@@ -119,7 +119,7 @@ class ProgramReader:
             self._heap_message = line[heap.start() :]
             self._add(origin, "EXIT", line, heap.start())
         elif line.startswith("NCCL WARN "):
-            # As people paste it, without the host in front.
+            # People paste such a line without the host in front.
             self._add(origin, "WARN", line, len("NCCL WARN "))
         elif quote := _QUOTE.search(line):
             self._read_framework(line[: quote.start()], origin)
@@ -129,7 +129,7 @@ class ProgramReader:
         return Outcome.OTHER
 
     def read_continuation(self, line: str) -> bool:
-        """For each of the `lines_wanted`. True if there is nothing more to read in it."""
+        """Read one of the `lines_wanted`, and return whether there is nothing more to read in it."""
         self.lines_wanted -= 1
         origin = origin_of(line)
         if origin not in self._awaiting_quote:
@@ -218,7 +218,7 @@ class ProgramReader:
         return Outcome.MESSAGE
 
     def _read_exception(self, line: str, exception: re.Match[str], origin: Origin) -> None:
-        """A healthy job can print any number of these, so one of each class has to do."""
+        """Note an exception. A healthy job can print any number of them, so only one of each class is kept."""
         name = exception.group()
         if len(self._exception_classes) < _MAX_EXCEPTION_CLASSES:
             self._exception_classes.add(name)

@@ -24,7 +24,7 @@ class Wait:
     """The collective in which PyTorch's watchdog found a rank."""
 
     rank: int
-    # It differs from `rank` in a group that is only part of the job.
+    # This differs from `rank` in a group that is only part of the job.
     rank_in_group: int
     sequence: int | None
     operation: str | None
@@ -39,7 +39,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Ranks:
-    # That of the largest communicator. None when the log shows none.
+    # The number of ranks in the largest communicator, or None when the log shows none.
     count: int | None = None
     by_host: dict[str, list[int]] = field(default_factory=dict)
     waits: list[Wait] = field(default_factory=list)
@@ -61,7 +61,10 @@ class RankReader:
         self._enqueued: dict[int, int] = {}
 
     def note_communicator(self, *, rank: int, count: int, host: int) -> None:
-        """Only a communicator of the whole job numbers its ranks as the framework does."""
+        """Note a rank's host, if its communicator is the largest.
+
+        Only the whole job's numbers ranks as the framework does.
+        """
         if count < self._count or not rank < count <= MAX_RANKS:
             return
         if count > self._count:

@@ -24,7 +24,7 @@ _ERROR_SIGNS = (
     *(b"reliably start", b"unexpected process", b"non-zero status", b"OOMKilled", b"(): invalid", b"corrupt"),
     *(b"terminate called", b" exited with code", *STACK_SIGNS),
 )
-# The same for the other readers, which need every such line.
+# The same kind of signs for the other readers, which need every such line.
 _RANK_SIGNS = (b"Watchdog caught", b"ast enqueued", b" Pid ")
 _RAS_SIGNS = (
     *(b" on node ", b"launched", b"ommunicator", b"considered dead", b"Job summary"),
@@ -33,7 +33,7 @@ _RAS_SIGNS = (
 _BENCHMARK_SIGNS = (b"# nThread", b" algbw ", b"# Avg bus bandwidth")
 _HEX_LETTERS = b"abcdef"
 _MAX_SHAPES = 2000
-# More than Sightings keeps of one kind.
+# This is more than Sightings keeps of one kind.
 _MESSAGES_OF_A_SHAPE = 1000
 
 
@@ -49,7 +49,7 @@ class Sieve:
         self._allowance: dict[bytes, int] = {}
 
     def read(self, text: str) -> None:
-        """Any number of whole lines."""
+        """Read any number of whole lines."""
         if "\n" not in text:
             text = text[-MAX_LINE:]
         shapes = text.encode().translate(None, b"0123456789").split(b"\n")
@@ -59,7 +59,7 @@ class Sieve:
         of_benchmark = distinct.having(_BENCHMARK_SIGNS)
         of_errors = {shape for shape in distinct.having(_ERROR_SIGNS) if self._allowance.get(shape) != 0}
         if self._benchmark.stage in ("header", "table") or any(b"# nThread" in shape for shape in of_benchmark):
-            # Its rows have no sign.
+            # The rows of the benchmark's table have no sign.
             of_benchmark |= distinct.having([b". "])
         if not (of_ranks or of_ras or of_benchmark or of_errors or self._programs.lines_wanted):
             return

@@ -20,21 +20,24 @@ _SHORT_FRAME = re.compile(rf"{_NAME}:(?P<pid>) \S+\.\w+:\d+$", re.ASCII)
 
 
 class Process(NamedTuple):
-    """`host` indexes Speakers.names, because a host's true name may come after a garbled one."""
+    """A process in the log. `host` indexes Speakers.names, because a host's true name may come after a garbled one."""
 
     host: int
     pid: str
 
 
 class Speakers:
-    """NCCL's line can follow another program's unfinished one, which glues text to the host's name."""
+    """The hosts and processes that print NCCL's lines.
+
+    NCCL's line can follow another program's unfinished one, which glues text to the host's name.
+    """
 
     def __init__(self) -> None:
         self.names: list[str] = []
         self._certain: dict[str, int] = {}
         self._doubtful: dict[str, int] = {}
         self._remembered: dict[str, Process] = {}
-        # By the host's number.
+        # The process ids of each host, by its number.
         self.pids: defaultdict[int, set[str]] = defaultdict(set)
         # The hosts whose lines each of Slurm's tasks printed.
         self.tasks: defaultdict[int, set[int]] = defaultdict(set)
@@ -45,7 +48,7 @@ class Speakers:
         return self._remembered.get(word) or self._identify(head[-_MAX_HEAD:], word)
 
     def without_frame(self, text: str) -> str:
-        """A message, less the start of the next line of the log that was glued to it."""
+        """Return a message without the start of the log's next line, if that was glued to it."""
         frame = _FRAME.search(text[-_MAX_HEAD:])
         speaker = self.of(text)
         if not frame or not speaker:

@@ -20,7 +20,7 @@ class Name(NamedTuple):
 
 
 def torn_names(names: Mapping[int, Name]) -> dict[int, int]:
-    """Maps the number of each torn name to that of its host.
+    """Return the number of the real host for the number of each torn name.
 
     A tear spares the process ID and the end of the name. Hosts that are numbered alike, such as gpu1 and gpu11, are
     never taken for each other, since in containers their process IDs are equal too.

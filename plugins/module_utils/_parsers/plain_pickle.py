@@ -18,7 +18,7 @@ _SHORT_TUPLES = {"EMPTY_TUPLE": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 
 
 def load_plain_pickle(content: bytes) -> Any:
-    """Tuples come back as lists."""
+    """Return the plain data in a pickle. Tuples come back as lists."""
     machine = _Machine()
     try:
         for count, (opcode, argument, _) in enumerate(pickletools.genops(content)):
@@ -69,7 +69,7 @@ class _Machine:
             raise OutputError(f"it holds more than plain data ({opcode}), so it was not loaded")
 
     def _take(self, count: int | None) -> list[Any]:
-        """Without a count, this takes everything since the last mark."""
+        """Pop this many items or, without a count, everything since the last mark."""
         start = self._marks.pop() if count is None else len(self.stack) - count
         items = self.stack[start:]
         del self.stack[start:]

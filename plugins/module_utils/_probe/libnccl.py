@@ -87,7 +87,7 @@ def _ask(program: str, library: str, environment: dict[str, str] | None = None) 
 
 
 def _unprivileged_ids(library: str) -> list[str]:
-    """The user and group that load a library in root's place, when someone else could have written it."""
+    """Return the user and group that load a library instead of root, when someone else could have written it."""
     path = unsafe_for_root(library) if os.geteuid() == 0 and not is_in_pod() else None
     if path is None:
         return []

@@ -11,7 +11,7 @@ from .._model.survey import Probe, ProbeResult, Silence
 from .._system.netlink import Neighbour, NoRouteError, look_up_route, open_netlink, read_neighbours
 from .handshake import MESSAGE_BYTES, bound_socket, message, tcp_socket
 
-# Well under the usual limit of 1,024 open files.
+# This is well under the usual limit of 1,024 open files.
 PARALLEL_PROBES = 192
 
 
@@ -67,7 +67,7 @@ def _rail_result(probe: Probe, failure: Failure | None, neighbours: Sequence[Nei
 
 
 def dial(probe: Probe, seconds: float) -> Failure | None:
-    """None when the expected host answered."""
+    """Dial a listener. Return the failure, or None when the expected host answered."""
     connected = False
     try:
         # NCCL never binds its outgoing TCP sockets.

@@ -48,7 +48,7 @@ def take_survey(*, nccl_library: str | None, listen_seconds: int) -> dict[str, A
         is_operator=is_operator(),
         tenancy=read_tenancy(),
         withheld_devices=withheld_devices(),
-        # Last, so that no failure above leaves a listener behind.
+        # This comes last, so that no failure above leaves a listener behind.
         listener=start_listener(_socket_addresses(network), rail_netdevs, listen_seconds),
     )
     return {**asdict(survey), "saved_plan": saved_plan}
@@ -62,7 +62,7 @@ def _socket_addresses(network: NetworkFacts) -> set[str]:
 
 
 def _rail_netdevs(network: NetworkFacts, rdma: RdmaFacts) -> dict[str, str]:
-    """Each RoCE port's address, and the interface that holds it."""
+    """Return the interface that holds each RoCE port's address, by that address."""
     netdevs = {}
     for port in rdma.ports:
         if held := rail_address(port, network):
@@ -76,7 +76,7 @@ def _can_hold_programs(folder: str) -> bool:
 
 
 def _read_conf(path: Path) -> tuple[bytes, bytes]:
-    """The whole file, and the site's own lines."""
+    """Return the whole file, and the site's own lines in it."""
     try:
         content = read_file(path) or b""
         return content, split_block(content, path)[1]

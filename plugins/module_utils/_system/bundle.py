@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from types import ModuleType
 
 ROOT = __name__.removesuffix("._system.bundle")
-# It follows code that sets `sources`, and makes them importable as the package `gpufabric`.
+# This follows code that sets `sources`, and makes them importable as the package `gpufabric`.
 IMPORTER = """
 import importlib.util, sys
 class Importer:

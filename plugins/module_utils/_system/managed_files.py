@@ -39,7 +39,7 @@ def read_file(path: Path) -> bytes | None:
 
 
 def split_block(content: bytes, path: Path) -> tuple[bytes, bytes]:
-    """Our marked block, and everything else."""
+    """Split a file's content into our marked block and everything else."""
     lines = content.splitlines(keepends=True)
     marks = [
         (number, mark)
@@ -188,7 +188,7 @@ class ManagedFiles:
 
 
 def replace_file(path: Path, content: bytes, mode: int) -> None:
-    """After a crash or a full disk, the file is the old one or the new one."""
+    """Replace a file atomically, so that after a crash or a full disk it is either the old one or the new one."""
     with _staged(path) as staged:
         with staged.open("wb") as stream:
             stream.write(content)
@@ -210,7 +210,7 @@ def copy_exactly(source: Path, target: Path) -> None:
 
 
 def _is_untouched(path: Path, saved: Path) -> bool:
-    """The saved copy has the original's time, which any write since would have changed."""
+    """Return whether a file still equals its saved copy, including the time that any write would have changed."""
     if not os.path.lexists(path) or path.lstat().st_mtime_ns != saved.lstat().st_mtime_ns:
         return False
     return path.is_symlink() or path.read_bytes() == saved.read_bytes()

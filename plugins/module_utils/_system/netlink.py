@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from .._model.network import Route
 
-# No secret, but too long for the node's log and for the task's result.
+# The archive is no secret, but is too long for the node's log and for the task's result.
 ARCHIVE_ARGUMENT = {"pyroute2_archive": {"type": "str", "no_log": True}}
 
 FAMILIES = {socket.AF_INET: "ipv4", socket.AF_INET6: "ipv6"}
@@ -24,7 +24,7 @@ UNRESOLVED_STATES, NEEDS_NO_ARP = 0x01 | 0x20, 0x40
 class Neighbour(NamedTuple):
     interface: str
     address: str
-    # None where the kernel asked and got no answer.
+    # This is None where the kernel asked and got no answer.
     mac: str | None
 
 
@@ -54,7 +54,7 @@ def open_netlink() -> Any:
 
 
 def look_up_route(netlink: Any, destination: str) -> Route:
-    """The route that the kernel gives a socket which is not bound to anything."""
+    """Return the route that the kernel gives a socket which is not bound to anything."""
     from pyroute2.netlink.exceptions import NetlinkError
 
     try:

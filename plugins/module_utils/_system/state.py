@@ -31,7 +31,7 @@ def failing_clearly(module: AnsibleModule) -> Iterator[None]:
 
 @contextlib.contextmanager
 def exclusively() -> Iterator[None]:
-    """Of two overlapping runs, one could save the other's file as the original. Locking a folder leaves no file."""
+    """Lock out other runs, one of which could save our file as the original. Locking a folder leaves no file behind."""
     descriptor = os.open(STATE_DIRECTORY.parent, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)

@@ -1,4 +1,4 @@
-"""Parts whose figure moves towards its limit, while their like hold theirs."""
+"""Find the parts whose figure moves towards its limit, while similar parts stay steady."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .trend import by_switch, subject_of
 
 # The median of a part's last runs is compared with that of the first half of each window. None stands for all.
 RECENT_RUNS, WINDOWS, FEWEST_RUNS = 5, (24, 40, None), 8
-# 512 hosts have 30,000 series, and each is looked at every night.
+# The bar is high, because 512 hosts have 30,000 series and each is looked at every night.
 STANDARD_ERRORS = 5.5
 # A loss counts from this share of the figure, and from this share of the margin that it had over its limit.
 LEAST_LOSS, LEAST_SHARE_OF_MARGIN = 0.02, 0.2
@@ -31,7 +31,7 @@ DAY_SECONDS = 86400
 
 class Point(NamedTuple):
     run: Run
-    # As if its like had always been where they are now.
+    # The value is corrected as if similar parts had always been where they are now.
     value: float
 
 
@@ -79,7 +79,7 @@ class _Drift:
         loss, limit = self._sign * (before - now), self._series.limits[slot.part]
         if loss <= LEAST_LOSS * abs(before):
             return None
-        # Past its limit it fails its runs, which says more.
+        # A part that is past its limit fails its runs, which says more.
         if limit is not None and not 0 < self._sign * (now - limit) <= loss * (1 / LEAST_SHARE_OF_MARGIN - 1):
             return None
         noise = max(self._usual_noise, run_to_run_deviation(values))
@@ -114,7 +114,7 @@ class _Drift:
 
 
 def _fleet_factors(past: Past, group: Group, runs: Sequence[Run]) -> list[float]:
-    """For each run, what takes the fleet's own steps and bad nights out of a part's figure."""
+    """Return for each run the factor that takes the fleet's own steps and bad nights out of a part's figure."""
     medians = [each for each in past.fleet_medians.get(group, ()) if each.parts >= FEWEST_FOR_A_MEDIAN and each.value]
     if not medians:
         return [1.0] * len(runs)
@@ -124,7 +124,7 @@ def _fleet_factors(past: Past, group: Group, runs: Sequence[Run]) -> list[float]
 
 
 def _slope(points: Sequence[Point]) -> float:
-    """The change in a day, as the median over all pairs of runs (Theil and Sen)."""
+    """Return the change per day, as the median over all pairs of runs (the Theil-Sen estimator)."""
     slopes = []
     for one, other in itertools.combinations(points, 2):
         if seconds := (other.run.time - one.run.time).total_seconds():

@@ -43,7 +43,7 @@ class LongText:
 
 
 def publish(directory: Path, files: Mapping[str, Any]) -> Published:
-    """A result outlives a directory that cannot take it: it goes to a temporary one, or at least to the terminal."""
+    """Write the reports. If the directory cannot take them, use a temporary one, or at least say so on the terminal."""
     try:
         write_reports(directory, files)
     except InputError as error:
@@ -59,7 +59,7 @@ def publish(directory: Path, files: Mapping[str, Any]) -> Published:
 
 
 def write_reports(directory: Path, files: Mapping[str, Any]) -> None:
-    """`files` maps a relative path to text, to data for JSON, or to None for no file."""
+    """Write files in the directory. `files` maps a relative path to text, to data for JSON, or to None for no file."""
     try:
         with locked(directory):
             for name, content in files.items():
@@ -73,7 +73,7 @@ def write_reports(directory: Path, files: Mapping[str, Any]) -> None:
 
 @contextlib.contextmanager
 def locked(directory: Path) -> Iterator[None]:
-    """Two runs that end at once must not leave the lists of one beside the verdict of the other."""
+    """Lock the directory, so that two runs which end at once do not leave one's lists beside the other's verdict."""
     if directory in _held:
         yield
         return
@@ -115,7 +115,7 @@ def _write(path: Path, content: Any) -> None:
 
 
 def _write_whole(path: Path, pieces: Iterable[str]) -> None:
-    """After a crash or a full disk, the file is the old one or the new one."""
+    """Write a file atomically, so that after a crash or a full disk it is either the old one or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:

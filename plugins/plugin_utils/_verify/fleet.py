@@ -44,7 +44,7 @@ class Host:
     gpu: GpuFacts
     seen: Inspection
     toolbox: Toolbox = field(default_factory=Toolbox)
-    # Where its agent listens.
+    # The TCP port on which the host's agent listens.
     port: int | None = None
     provisioned: bool = False
     nic_model: str | None = None
@@ -53,17 +53,17 @@ class Host:
     addressed_interfaces: list[str] = field(default_factory=list)
     addresses: list[str] = field(default_factory=list)
     probe: ProbeFacts = field(default_factory=ProbeFacts)
-    # We are root on the node itself.
+    # Whether we are root on the node itself.
     is_operators: bool = True
-    # It has RDMA ports that we may not open, so the plan may lack some of its rails.
+    # Whether the host has RDMA ports that we may not open, so that the plan may lack some of its rails.
     has_withheld_ports: bool = False
-    # Set in a Slurm job or a pod. `gpu` then has only the job's GPUs.
+    # This is set in a Slurm job or a pod. `gpu` then has only the job's GPUs.
     tenancy: Tenancy | None = None
     job_settings: JobSettings | None = None
     granted_gpu_count: int | None = None
     # The node's GPUs that are not the job's.
     others_gpus: Sequence[PciDevice] = ()
-    # The lanes that lie beside the GPUs of other tenants only, on every host. No load is put on them.
+    # The lanes that, on every host, are only next to other tenants' GPUs. No load is put on them.
     others_lanes: frozenset[int] = frozenset()
 
     @property
@@ -72,7 +72,7 @@ class Host:
 
     @property
     def way_in(self) -> list[str]:
-        """The words with which the user runs a shell's command line there."""
+        """Return the command prefix with which the user runs a shell command on the host, such as `ssh gpu01`."""
         if self.tenancy is None:
             return ["ssh", self.name]
         if self.tenancy.kind == "slurm":
@@ -113,7 +113,7 @@ class Host:
 
     @cached_property
     def short_name(self) -> str:
-        """As NCCL and Slurm call it."""
+        """Return the host name without its domain, as NCCL and Slurm print it."""
         return self.seen.hostname.partition(".")[0]
 
     @property
@@ -159,7 +159,7 @@ class Host:
 
     @cached_property
     def distances(self) -> dict[str, list[str]]:
-        """From each rail on PCIe to each GPU, in nvidia-smi's words."""
+        """Return each PCIe rail's distance to every GPU, in nvidia-smi's terms, such as "PIX"."""
         distances = {}
         measure = self._declared_distance if self.seen.declared_switches else distance
         for rail in self.rails:
@@ -169,7 +169,7 @@ class Host:
 
     @cached_property
     def nearest_gpus(self) -> dict[str, int]:
-        """Each rail's GPU, by index. Rails that are equally near to several share them out."""
+        """Return the index of each rail's nearest GPU. Rails that are equally near to several are spread over them."""
         chosen: dict[str, int] = {}
         for rail, distances in self.distances.items():
             if distances:
@@ -182,7 +182,7 @@ class Host:
         return self.gpu.gpus[self.nearest_gpus[rail]]
 
     def unless_users(self, variables: Mapping[str, str]) -> dict[str, str]:
-        """Those of our variables that the user's job environment does not set."""
+        """Return those of `variables` that the user's job environment does not set."""
         return {name: value for name, value in variables.items() if name not in self.options.job_environment}
 
     def _declared_distance(self, gpu: PciDevice, port: PciDevice) -> str:
@@ -195,32 +195,32 @@ class Host:
 
 @dataclass
 class Fleet:
-    # Every host of the play. `hosts` lacks those that could not be read.
+    # The names of all the play's hosts. `hosts` lacks those that could not be read.
     names: list[str]
     hosts: dict[str, Host]
-    # Those that hold for the whole run are the first host's.
+    # The options that hold for the whole run are taken from the first host.
     options: Options
-    # From planning, and from the tasks that failed.
+    # The findings from planning, and from the tasks that failed.
     findings: list[Finding] = field(default_factory=list)
     coverage: dict[str, Any] = field(default_factory=dict)
-    # Empty where the hosts name none.
+    # The cluster's name, which is empty where the hosts name none.
     cluster: str = ""
-    # Those among the hosts that are borrowed from outside the play.
+    # The hosts that are borrowed from outside the play.
     partners: list[str] = field(default_factory=list)
     # The cluster's hosts as earlier runs knew them, also those outside the play.
     known: Mapping[str, KnownHost] = field(default_factory=dict)
-    # By host, what earlier runs found and none has cleared.
+    # For each host, the faults that earlier runs found and no run has cleared.
     faults: Mapping[str, Sequence[Fault]] = field(default_factory=dict)
 
     @property
     def shares_its_fabric(self) -> bool:
-        """Whether others use the links between the switches too, so that we must not saturate them."""
+        """Return whether others use the links between the switches too, so that we must not saturate them."""
         by_default = bool(self.partners) or self.is_tenants
         return by_default if self.options.shared_fabric is None else self.options.shared_fabric
 
     @cached_property
     def is_tenants(self) -> bool:
-        """Whether the hosts are reached inside a Slurm job or in pods."""
+        """Return whether the hosts are reached inside a Slurm job or in pods."""
         return any(host.tenancy for host in self.hosts.values())
 
     @cached_property
@@ -229,10 +229,10 @@ class Fleet:
 
     @cached_property
     def dead_fabric(self) -> bool:
-        """Where most hosts have RDMA ports and none works, TCP is not what the cluster was built for."""
+        """Return whether at least half of the hosts have only dead RDMA ports. Such a cluster was not built for TCP."""
         return 0 < len(self.hosts) <= 2 * sum(bool(host.plan.wiring.dead_ports) for host in self.hosts.values())
 
     @property
     def is_one_host(self) -> bool:
-        """By its nature, and not through --limit."""
+        """Return whether the cluster has only one host. One host that --limit has picked does not count."""
         return len(self.names) == 1 and not self.coverage.get("left_out")

@@ -15,7 +15,8 @@ from .secrets import secrets_of
 from .tenant.settings import JobSettings
 
 TORCH_SCRIPT = Path(__file__).parents[3] / "roles/fabric_verify/files/torch_all_reduce.py"
-# The addresses have just answered with their agents' keys, and verification may not add to known_hosts.
+# Host keys are not checked: the addresses have just answered with their agents' keys, and verification may not add to
+# known_hosts.
 SSH_OPTIONS = (
     "-oBatchMode=yes",
     "-oConnectTimeout=15",
@@ -26,7 +27,7 @@ SSH_OPTIONS = (
 
 
 def setup_of(options: Options, trials: Mapping[str, list[str]], settings: JobSettings | None = None) -> JobSetup:
-    """`settings` are given in a Slurm job or a pod."""
+    """Return the setup that an agent gets at its start. `settings` is given in a Slurm job or a pod."""
     arguments = {
         # SSH keeps the first value of an option, so the user's come first.
         "ssh": [*options.ssh_arguments, *SSH_OPTIONS],
@@ -46,7 +47,7 @@ def setup_of(options: Options, trials: Mapping[str, list[str]], settings: JobSet
 
 
 def _activation(python_environment: str | None) -> str:
-    """So that the workload's `python3` and `torchrun` are those of the environment."""
+    """Return a shell line that makes the workload's `python3` and `torchrun` those of the Python environment."""
     if not python_environment:
         return ""
     folder = f"{environment_root(python_environment)}/bin"

@@ -16,7 +16,7 @@ from .._core.checks.run import RunCheck
 from .._core.findings import Finding, LayerFinding
 from .._core.vocabulary import Layer, Status
 
-# A host that fails only these would not drag its partners down.
+# A host that fails only these checks would not spoil its partners' results.
 HARMLESS_CHECKS = (
     RunCheck.TOOL,
     PlatformCheck.VERSION,
@@ -35,18 +35,18 @@ class Figure:
 
     test: str
     layer: Layer
-    # None for a figure of all the hosts that took part in the layer.
+    # This is None for a figure that is about all the hosts that took part in the layer.
     host: str | None
     device: str | None
     value: float | None
     unit: str
     limit: float | None
     status: Status
-    # What must be equal for two figures to be compared, among it the `tool` that measured.
+    # Two figures are compared only if their contexts are equal. The context includes the `tool` that measured.
     context: dict[str, Any] = field(default_factory=dict)
     higher_is_better: bool = True
     details: dict[str, Any] = field(default_factory=dict)
-    # What the baseline has for it.
+    # The baseline's value for this figure.
     reference: float | None = None
 
 
@@ -67,12 +67,12 @@ class Ledger:
     measurements: list[dict[str, Any]] = field(default_factory=list)
     # What was found on borrowed partners. The gate compares with it, and the report leaves it out.
     of_partners: list[Finding] = field(default_factory=list)
-    # They become findings when the run ends, and fail it only if nothing else has.
+    # The gaps become findings when the run ends, and fail it only if nothing else has.
     gaps: list[Gap] = field(default_factory=list)
     # More keys for each host's entry, and for the coverage of each layer.
     details: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
     coverage: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
-    # By layer: the hosts that it began on, and those to which it does not apply.
+    # For each layer, the hosts that it began on, and the hosts to which it does not apply.
     entered: dict[Layer, set[str]] = field(default_factory=lambda: defaultdict(set))
     exempt: dict[Layer, set[str]] = field(default_factory=lambda: defaultdict(set))
     # The layers for which a host lacks a tool. One finding may speak for several of them.
@@ -86,7 +86,7 @@ class Ledger:
 
     @property
     def troubles(self) -> list[LayerFinding]:
-        """The entries that did not pass. In a large cluster they are a few among a hundred thousand."""
+        """Return the entries that did not pass. In a large cluster they are a few among a hundred thousand."""
         return [entry for entry in self.entries if entry.finding.status != "pass"]
 
     @property
@@ -110,7 +110,7 @@ class Ledger:
         return [each for each in failures if each.finding.check not in HARMLESS_CHECKS and not each.finding.not_covered]
 
     def measured(self, layer: Layer) -> set[str]:
-        """The hosts for which the layer has a figure, and of which it left nothing out. `platform` has no figures."""
+        """Return the hosts that the layer has a figure for and fully measured. `platform` needs no figures."""
         hosts = set(self.entered[layer])
         if not hosts:
             return hosts

@@ -30,13 +30,13 @@ SEVERAL_LINKS_FACTOR = 1.5
 TCP_FAIL_SHARE, TCP_WARN_SHARE = 0.50, 0.80
 PCIE_GT_S_BY_GENERATION = {1: 2.5, 2: 5.0, 3: 8.0, 4: 16.0, 5: 32.0, 6: 64.0, 7: 128.0}
 UNDER_ONE_SWITCH = ("PIX", "PXB")
-# Their GPUs hang on a Grace CPU by a link that is faster than any adapter.
+# In these systems the GPUs are joined to a Grace CPU by a link that is faster than any adapter.
 GRACE_SUPERCHIPS = ("GH200", "GB200", "GB300")
 TOO_FEW = Limit(None, "no formula covers it, and there are too few comparable parts")
 
 
 def usual(pairs: Iterable[tuple[Key, Value | None]]) -> dict[Key, Value]:
-    """The commonest known value for each key. A tie goes to the greater."""
+    """Return the most common known value for each key. A tie goes to the greater."""
     groups = defaultdict(list)
     for key, value in pairs:
         if value is not None:
@@ -45,18 +45,18 @@ def usual(pairs: Iterable[tuple[Key, Value | None]]) -> dict[Key, Value]:
 
 
 def payload_gbit_s(device: PciDevice) -> float | None:
-    """What the device's own PCIe link carries at its best."""
+    """Return the payload that the device's own PCIe link carries at its best."""
     raw = pcie_gbit_s(device.max_link_speed_gt_s, device.max_link_width)
     return PCIE_PAYLOAD_SHARE * raw if raw else None
 
 
 def least(*bounds: float | None) -> float | None:
-    """Of those that are known."""
+    """Return the least of the bounds that are known, or None if none is."""
     return min(filter(None, bounds), default=None)
 
 
 class Hardware:
-    """What each part should deliver, from its declared speed or else the best among its like."""
+    """What each part should deliver, from its declared speed or else from the best of similar parts."""
 
     def __init__(self, hosts: Iterable[Host]) -> None:
         self._hosts = list(hosts)
@@ -66,26 +66,33 @@ class Hardware:
         return LikeHardware(self._hosts)
 
     def note_carried(self, figures: Iterable[tuple[Host, Rail, float]]) -> bool:
-        """Take in what ports have carried at their best, and say whether any limit may have risen by it."""
+        """Record the best that ports have carried, and return whether that may have raised any limit."""
         return self._like.note_carried(figures)
 
     def rate(self, host: Host, rail: Rail) -> float:
-        """The declared rate, or else what like ports have carried beyond their word, or else the best word."""
+        """Return the rate that a rail should have.
+
+        That is the declared rate, or else what similar ports have carried beyond their stated rate, or else the best
+        stated rate.
+        """
         return host.options.rate_gbit_s or self._like.carried_gbit_s(host, rail) or self._stated_rate(host, rail)
 
     def has_several_links(self, host: Host, rail: Rail) -> bool:
-        """Whether a hash may deal its queue pairs out among a bond's members, or among planes."""
+        """Return whether a hash may spread the rail's queue pairs over a bond's members, or over several planes."""
         if rail.bond or not host.traits.may_hide_planes:
             return rail.bond
         return self.rate(host, rail) >= SEVERAL_LINKS_FACTOR * rail.rate_gbit_s > 0
 
     def job_rate(self, host: Host, rail: Rail) -> float | None:
-        """What NCCL is sure to get. It opens few queue pairs, so a bond's hash may put them all on one member."""
+        """Return the rate that NCCL is sure to get.
+
+        It opens few queue pairs, which a bond may put all on one member.
+        """
         rate = self.sure_rate(host, rail)
         return least(rate, host.ports[rail.name].rate_gbit_s) if rate and rail.bond else rate
 
     def sure_rate(self, host: Host, rail: Rail) -> float | None:
-        """A rate that the port is known to reach."""
+        """Return a rate that the port is known to reach, or None if there is none."""
         port = host.ports[rail.name]
         if port.pci is None:
             return None
@@ -96,24 +103,24 @@ class Hardware:
         return None
 
     def top_rate(self, host: Host, rail: Rail) -> float | None:
-        """A rate that no traffic can beat. A port may understate its own, so its PCIe link has to set the bound."""
+        """Return a rate that no traffic can exceed. A port may understate its own, so its PCIe link sets the bound."""
         adapter = _sole_adapter(host, rail)
         bus = pcie_gbit_s(adapter.max_link_speed_gt_s, adapter.max_link_width) if adapter else None
         return max(bus, self.rate(host, rail), rail.rate_gbit_s) if bus else None
 
     def speed(self, host: Host) -> float | None:
-        """That of the socket interface."""
+        """Return the speed that the host's socket interface should have, in Gb/s."""
         if host.options.rate_gbit_s and not host.rails:
             return host.options.rate_gbit_s
         return self._like.socket_gbit_s(host)
 
     def port_gbit_s(self, host: Host, rail: Rail) -> float:
-        """What the port and its adapter's own PCIe link carry."""
+        """Return the lesser of the port's rate and the payload of its adapter's own PCIe link."""
         adapter = _sole_adapter(host, rail)
         return least(self.rate(host, rail), payload_gbit_s(adapter) if adapter else None) or 0.0
 
     def gpu_bus_gbit_s(self, host: Host, gpu: PciDevice) -> float | None:
-        """The GPU's own PCIe link, before overheads. On Arm that is mostly not how it reaches the CPU."""
+        """Return the raw rate of the GPU's own PCIe link. It is None on Arm, where most GPUs use another link."""
         if host.is_arm:
             return None
         generation = int(self._like.gpu_pcie_generation(host) or 0)
@@ -126,7 +133,7 @@ class Hardware:
         return pcie_gbit_s(speed, width)
 
     def trained_width(self, host: Host, gpu: PciDevice) -> int | None:
-        """The lanes that like GPUs have, where a guest cannot see what the slot allows."""
+        """Return the link width of similar GPUs where a guest cannot see what the slot allows, and otherwise None."""
         return self._like.gpu_trained_width(host, gpu) if hides_its_link(host, gpu) else None
 
     def is_beside_gpu(self, host: Host, rail: Rail) -> bool:
@@ -135,7 +142,10 @@ class Hardware:
         return host.distances[rail.name][host.nearest_gpus[rail.name]] in UNDER_ONE_SWITCH
 
     def ways_to_memory(self, host: Host, rail: Rail) -> tuple[Hashable, ...]:
-        """What the port may share with others on its way from the cable to host memory. Those must take turns."""
+        """Return what the port may share with others between its cable and host memory, such as a root port.
+
+        Ports that share any of it must take turns.
+        """
         port = host.ports[rail.name]
         if port.pci is None:
             return (port.device,)
@@ -143,17 +153,17 @@ class Hardware:
         if port.pci.address in host.seen.declared_switches:
             ways.append(host.seen.declared_switches[port.pci.address])
         elif len(port.pci.path) > 2:
-            # The root port, which follows the host bridge.
+            # This is the root port, which follows the host bridge in the path.
             ways.append(port.pci.path[1])
         elif host.seen.pcie.pcie.machine.guest:
-            # Its switches are hidden, but none spans NUMA nodes.
+            # The PCIe switches are hidden, but no switch spans NUMA nodes.
             ways.append(("NUMA node", port.pci.numa_node))
         else:
             ways.append(port.pci.address.rpartition(".")[0])
         return tuple(ways)
 
     def write_limit(self, host: Host, rail: Rail) -> Limit:
-        """In host memory, so every PCIe link up to the CPU counts."""
+        """Return the limit for RDMA writes in host memory, where every PCIe link up to the CPU counts."""
         limit = self._port_limit(host, rail)
         adapter = _sole_adapter(host, rail)
         if limit.is_users or adapter is None:
@@ -165,7 +175,7 @@ class Hardware:
             return Limit.from_user(host.options.gpudirect_min_gbit_s, "gpudirect_min_gbit_s")
         index = host.nearest_gpus[rail.name]
         if self.is_beside_gpu(host, rail):
-            # This traffic turns at the switch, whatever lies above that.
+            # This traffic stays under the PCIe switch, so the links above the switch do not matter.
             bus = self.gpu_bus_gbit_s(host, host.gpu.gpus[index].pci)
             return _within_pcie(self._port_limit(host, rail), bus, "the GPU's PCIe link")
         if _is_grace_superchip(host):
@@ -174,7 +184,7 @@ class Hardware:
         return Limit(None, f"the GPU and the port share no PCIe switch ({distance}), so there is no derived limit")
 
     def host_copy_limit(self, host: Host, gpu: PciDevice) -> Limit | None:
-        """None where no formula covers it."""
+        """Return the limit for copies between the GPU and host memory, or None where no formula covers them."""
         if host.options.host_copy_min_gbyte_s:
             return Limit.from_user(host.options.host_copy_min_gbyte_s, "host_copy_min_gbyte_s")
         bus = self.gpu_bus_gbit_s(host, gpu)
@@ -222,7 +232,7 @@ def latency_limit(host: Host, rail: Rail) -> Limit:
 
 
 def from_peers(values: Sequence[float], noun: str) -> Limit:
-    """For what no formula covers."""
+    """Return a limit from the median of similar parts, for a test that no formula covers."""
     if len(values) < FEWEST_TO_COMPARE:
         return TOO_FEW
     middle = statistics.median_high(values)
@@ -264,7 +274,7 @@ def _host_copy_limit(gbyte_s: float, path: str) -> Limit:
 
 
 def _within_pcie(limit: Limit, raw_gbit_s: float | None, link: str) -> Limit:
-    """The limit, or a lower one if this link cannot carry that much."""
+    """Return the limit, or a lower one if this PCIe link cannot carry that much."""
     payload = PCIE_PAYLOAD_SHARE * (raw_gbit_s or 0)
     if not payload or limit.value is None or limit.value <= round(WRITE_SHARE * payload, 3):
         return limit
@@ -274,7 +284,7 @@ def _within_pcie(limit: Limit, raw_gbit_s: float | None, link: str) -> Limit:
 
 
 def _sole_adapter(host: Host, rail: Rail) -> PciDevice | None:
-    """A bond's members may be on several."""
+    """Return the rail's adapter, or None for a bond, whose members may be on several."""
     return None if rail.bond else host.ports[rail.name].pci
 
 

@@ -24,10 +24,10 @@ from .run.session import Session
 from .secrets import shown_options
 from .tenant.evidence import as_a_tenant_sees_it
 
-# A layer has the first of these that one of its findings has.
+# A layer's status is the first of these that any of its findings has.
 TELLING_STATUSES: tuple[Status, ...] = ("fail", "warn", "pass")
 ACROSS_HOSTS = (JobCheck.NCCL_PAIRS, JobCheck.NCCL_CLUSTER)
-# These can hold secrets.
+# These options can hold secrets.
 UNREPORTED_OPTIONS = ("job_environment", "workload_command", "command_prefix")
 
 
@@ -66,7 +66,7 @@ def verify_report(session: Session, baseline: Baseline | None) -> VerifyReport:
 
 
 def stopped_report(references: Baseline, *, refusal: str | None = None) -> VerifyReport:
-    """Stands in the report's place until a run has finished. It keeps the figures that a later run may compare with."""
+    """Return the failing report that is on disk until a run finishes. It keeps the baseline for a later run."""
     findings = gravest_first(in_own_layers([unfinished_finding(refusal)]))
     return VerifyReport(finished=False, time=time_now(), findings=findings, references=references.as_references())
 
@@ -95,7 +95,7 @@ def _judged_hosts(
 
 
 def settled_findings(entries: Sequence[LayerFinding], environments: Mapping[str, Any]) -> list[LayerFinding]:
-    """From the lowest layer up, without the advice that the hosts already follow."""
+    """Return the findings from the lowest layer up, without the advice that the hosts already follow."""
     by_layer: dict[Layer, list[LayerFinding]] = {layer: [] for layer in LAYERS}
     for entry in entries:
         if not entry.finding.advice or not is_heeded(entry.finding, environments):
@@ -114,9 +114,9 @@ def _reported(options: Options) -> dict[str, Any]:
 
 
 def _host_statuses(findings: Sequence[Finding], names: Sequence[str]) -> dict[str, HostStatus]:
-    """A host fails when a failing finding names or involves it, whoever is to blame."""
+    """Return each host's `status`. A host fails when a failing finding names or involves it, whoever is to blame."""
     failures = [finding for finding in findings if finding.status == "fail"]
-    # A failure of the whole that names nobody clears nobody.
+    # A failure that names no host leaves every host in doubt.
     in_doubt = any(not finding.host and not finding.hosts for finding in failures)
     statuses: dict[str, HostStatus] = dict.fromkeys(names, "unverified" if in_doubt else "pass")
     for finding in findings:
@@ -129,7 +129,7 @@ def _host_statuses(findings: Sequence[Finding], names: Sequence[str]) -> dict[st
 
 
 def _sharing_a_failure(troubles: Sequence[LayerFinding]) -> set[tuple[Layer, str]]:
-    """A host may be ok under a bad switch, but its own part has not passed there."""
+    """Return the layers and hosts of merged failures. A host may be `ok` under a bad switch without having passed."""
     found: set[tuple[Layer, str]] = set()
     for layer, finding in troubles:
         if finding.ruling and finding.ruling.is_merged:
@@ -138,7 +138,7 @@ def _sharing_a_failure(troubles: Sequence[LayerFinding]) -> set[tuple[Layer, str
 
 
 def _crossed_no_hosts(session: Session) -> bool:
-    """Whether the layer `nccl` was asked for, and no collective between hosts gave a figure."""
+    """Return whether the layer `nccl` ran, but no collective between hosts gave a figure."""
     if "nccl" not in session.options.layers or not session.ledger.entered["nccl"]:
         return False
     return not any(figure.test in ACROSS_HOSTS and figure.value for figure in session.ledger.figures)

@@ -80,7 +80,7 @@ def _detours(proof: Proof, cluster: Cluster) -> Iterator[Finding]:
 
 
 def _slow_links(proof: Proof, cluster: Cluster, cabling: Cabling) -> Iterator[Finding]:
-    """A link is held to the network's usual speed, and to the best of its own model of card."""
+    """Yield the links that are slower than the network's usual speed, or than the best card of their own model."""
     members = [proof.network.members[host] for host in in_order(proof.joined)]
     best_of_model: dict[str, float] = {}
     for member in members:
@@ -122,7 +122,7 @@ def _odd_mtus(proof: Proof, cluster: Cluster) -> Iterator[Finding]:
 
 def _faster_networks(chosen: Proof, choice: SocketChoice, cluster: Cluster, *, uses_rdma: bool) -> Iterator[Finding]:
     faster = [proof for proof in choice.proofs if _is_faster_rival(proof, chosen, cluster)]
-    # A dual-stack link is two networks but one piece of news.
+    # A dual-stack link is two networks, but gets one finding.
     by_link = {proof.network.interface: proof for proof in sorted(faster, key=lambda proof: len(proof.joined))}
     ranked = sorted(by_link.values(), key=lambda proof: (-proof.network.speed_gbit_s, proof.network.label))
     if uses_rdma:
@@ -157,12 +157,12 @@ def _is_faster_rival(proof: Proof, chosen: Proof, cluster: Cluster) -> bool:
 
 
 def _is_rail(proof: Proof, cluster: Cluster) -> bool:
-    """A RoCE port's network has findings of its own."""
+    """Return whether the network is that of a RoCE port, which has findings of its own."""
     return any(member.address in cluster.nodes[member.host].survey.listener.rail_ports for member in proof.network.ring)
 
 
 def _idle_networks(chosen: Proof, choice: SocketChoice, cluster: Cluster) -> Iterator[Finding]:
-    """Further NICs that could carry data too, as on Google's A3 machines."""
+    """Warn of further NICs that could carry data too, as on Google's A3 machines."""
     if cluster.alone or all(node.options.has_tcp_plugin for node in cluster.nodes.values()):
         return
     idle = _spare_networks(chosen, choice, cluster)
@@ -173,7 +173,8 @@ def _idle_networks(chosen: Proof, choice: SocketChoice, cluster: Cluster) -> Ite
     names = in_order(proof.network.interface for proof in idle)
     total = sum(proof.network.speed_gbit_s for proof in idle)
     capacity = f" ({total:g} Gb/s in all)" if total else ""
-    # Several spare links make the chosen one the host's own. A single one only helps beside it.
+    # With several spare links, those carry the data and the chosen one is left to the host. A single spare link shares
+    # the data with the chosen one.
     for_data = names if len(names) > 1 else in_order([chosen.network.interface, *names])
     yield Finding(
         check=NetworkCheck.IDLE_NETWORKS,
@@ -193,7 +194,10 @@ def _idle_networks(chosen: Proof, choice: SocketChoice, cluster: Cluster) -> Ite
 
 
 def _spare_networks(chosen: Proof, choice: SocketChoice, cluster: Cluster) -> list[Proof]:
-    """Networks as good as the chosen one, each on links of its own: not a VLAN or a second address on the same."""
+    """Return the networks that are as good as the chosen one and have links of their own.
+
+    A VLAN or a second address on the same link does not count.
+    """
     node = cluster.nodes[min(chosen.joined)]
 
     def links_of(proof: Proof) -> set[str]:

@@ -22,7 +22,7 @@ Shade = Literal["fail", "down", "warn", "low", "pass", "none"]
 Cell = tuple[Shade, float | None]
 # A host and its port.
 Place = tuple[str | None, str | None]
-# By host.
+# Each host's ports.
 Ports = Mapping[str, Mapping[str, PortEntry]]
 HOSTS_IN_A_BLOCK = 32
 SLOWER_DIRECTION = "Each port's slower direction."
@@ -33,13 +33,13 @@ class Subject:
     """What one map shows."""
 
     title: str
-    # Over its column in a host's table of ports.
+    # The heading of its column in a host's table of ports.
     heading: str
     about: str
     # What the shade between a pass and a warning means.
     low: str = "over 3 % under the median of comparable ports"
     low_share: float = 0.03
-    # Otherwise it is drawn only where some port stands out.
+    # If this is False, the map is drawn only where some port stands out.
     is_always_drawn: bool = False
 
 
@@ -71,7 +71,7 @@ class Count:
     subject: Subject
     # A finding of these checks gives a port its shade.
     checks: Sequence[str]
-    # From a host's entry and a port's name. None where it was not read.
+    # This reads the value from a host's entry and a port's name, and returns None where it was not read.
     read: Callable[[HostEntry, str], float | None]
 
 
@@ -122,7 +122,7 @@ COUNTS = {
 def heat_maps(
     results: Mapping[str, Sequence[Figure]], hosts: Mapping[str, HostEntry], troubles: Sequence[ReportedFinding]
 ) -> list[dict[str, Any]]:
-    """The maps that show a failure come first, then those that show a warning."""
+    """Return the heat maps. Those that show a failure come first, then those that show a warning."""
     ports = {host: data_ports(entry) for host, entry in hosts.items()}
     maps = []
     for test, subject in FIGURES.items():
@@ -141,7 +141,7 @@ def heat_maps(
 def _heat_map(
     name: str, subject: Subject, cells: Mapping[Place, Cell], ports: Ports, *, notes: Mapping[str, str]
 ) -> dict[str, Any]:
-    """`cells` follows the order of the hosts, and of each host's ports. `notes` are by cluster."""
+    """Return one map's data. `cells` is in the order of the hosts and their ports, and `notes` is by cluster."""
     rows = []
     for host, own in ports.items():
         rows.append([cells.get((host, port)) or ("down" if own[port].trouble else "none", None) for port in own])
@@ -152,7 +152,7 @@ def _heat_map(
 def _figure_cells(
     subject: Subject, results: Sequence[Figure], hosts: Mapping[str, HostEntry], ports: Ports
 ) -> tuple[dict[Place, Any], dict[str, str]]:
-    """A port is shaded against those of its own cluster and rate. One that fails carries its limit too."""
+    """Shade each port against those of its own cluster and rate. The cell of a port that fails has its limit too."""
     alike = defaultdict(list)
     for result in results:
         port = ports[str(result.host)].get(str(result.device))
@@ -202,7 +202,7 @@ def _count_cells(
 
 
 def _places_in(finding: ReportedFinding, ports: Ports) -> Iterator[Place]:
-    """The ports that a finding may be about."""
+    """Yield the ports that a finding may be about."""
     for host in finding.concerned_hosts:
         for name, port in ports.get(host, {}).items():
             if finding.device in (None, name) and finding.switch in (None, port.switch):
@@ -210,7 +210,7 @@ def _places_in(finding: ReportedFinding, ports: Ports) -> Iterator[Place]:
 
 
 def blocks(hosts: Mapping[str, HostEntry]) -> list[list[int]]:
-    """The hosts that share their leaves, by their places in the report. A long block is cut into several."""
+    """Return the blocks of hosts that share their leaves, by their places in the report. A long block is split."""
     groups: dict[tuple[str, str], list[int]] = {}
     first_leaf: dict[str, str] = {}
     for place, entry in enumerate(hosts.values()):
@@ -225,7 +225,10 @@ def blocks(hosts: Mapping[str, HostEntry]) -> list[list[int]]:
 
 
 def _group_of(leaves: Sequence[str], first_leaf: dict[str, str]) -> str:
-    """A group goes by its first leaf. A host joins that of most of its leaves, in spite of a stray cable."""
+    """Return the group that most of a host's leaves are in, despite a stray cable.
+
+    A group is named by its first leaf.
+    """
     if not leaves:
         return ""
     votes = Counter(first_leaf.get(leaf) for leaf in leaves)

@@ -1,1 +1,1 @@
-"""From measurements between pairs to the part that is at fault."""
+"""Find the part that is at fault, from measurements between pairs."""

@@ -92,7 +92,10 @@ def dip_findings(writer: Writer, rulings: Rulings, reported: set[Part], *, unpro
 
 
 def _congestion(writer: Writer, rulings: Rulings, slowed: Sequence[Trial[Part]]) -> Finding:
-    """A job is load, so where no uplink can be in the way, a network that cannot bear ours fails."""
+    """Return the finding for trials that load has slowed.
+
+    A job is load too, so where no uplink can be in the way, a network that cannot bear our load fails.
+    """
     trial, standing = median_trial(slowed), rulings.standing
     status: Status = "warn"
     cause = "other traffic, congestion or a passing dip"

@@ -30,18 +30,18 @@ class Wording:
     context: Callable[[Part], dict[str, Any]]
     # The status of a figure that misses its limit. An error always fails.
     missed: Callable[[Part], Status] = lambda _: "fail"
-    # A line above the limit under which a part warns.
+    # For some parts, a threshold above the limit under which they get a warning.
     warn_under: dict[Part, float] = field(default_factory=dict)
     # What else is known about a part that fails.
     aside: Callable[[Part], str] = lambda _: ""
-    # Opens each summary, where one check covers several tests.
+    # This opens each summary, where one check covers several tests.
     subject: str = ""
     # Whether a part that fails here fails the plain test of the fabric too. Its finding then goes in that layer.
     is_fabric_fault: Callable[[Part], bool] = lambda _: False
 
 
 class Writer:
-    """Builds the findings of one test from its trials."""
+    """A builder of one test's findings from its trials."""
 
     def __init__(self, wording: Wording) -> None:
         self.wording = wording
@@ -58,7 +58,7 @@ class Writer:
         return f"{trial.reading.value:.4g} {self.wording.unit}"
 
     def sentence(self, trial: Trial[Part], part: Part | None = None) -> str:
-        """What the trial gave against the limit, and between whom."""
+        """Return a sentence on what the trial gave against the limit, and between which parts."""
         reading, limit = trial.reading, _limit(trial.reading, part)
         outcome = reading.error or f"{self.figure(trial)}, limit {limit or 0:.4g} ({(part or reading.source).basis})"
         if reading.culprit:
@@ -98,7 +98,7 @@ class Writer:
 
 
 def _limit(reading: Reading, part: Part | None) -> float | None:
-    """A pair is held to the limit of its slower end."""
+    """Return the part's limit or, without a part, the limit of the pair's slower end."""
     return (part or min(reading.pair, key=lambda end: end.limit or 0)).limit
 
 
@@ -112,7 +112,7 @@ def leaf_name(part: Part) -> str:
 
 
 def leaf_subject(parts: Sequence[Part]) -> subjects.Subject:
-    """An inferred leaf has a name of our making, which no finding gives as a switch."""
+    """Return the leaf as a finding's subject. An inferred leaf is a path, because we made up its name."""
     name = parts[0].switch
     return subjects.Switch(name, hosts_of(parts)) if name else subjects.Path(hosts_of(parts))
 

@@ -1,4 +1,4 @@
-"""Whether a run clears a fault: the same check must pass in the same slot, in a test that is no easier."""
+"""Decide whether a run clears a fault: the same check must pass in the same slot, in a test that is no easier."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ WORDS = {
     "saturated": "on a fabric that is not shared",
     "sound_hosts": "beside a sound host of its kind",
 }
-# Their layer passes on a host that could not take them.
+# These checks need a passing finding of their own, because their layer passes on a host that could not take them.
 STATING_A_PASS = (ComputeCheck.ARITHMETIC, ComputeCheck.MEMORY_TEST, ComputeCheck.DCGM)
 COUNTED_CHECKS = (FabricCheck.LINK_ERRORS, LinkCheck.LINK_FLAPS)
 
@@ -49,13 +49,13 @@ class Debt:
 
     @property
     def in_words(self) -> str:
-        """It completes "It has yet to pass ..."."""
+        """Return the words that complete the sentence "It has yet to pass ..."."""
         lacking = self.lacking or tuple(_terms(self.fault))
         return " ".join(filter(None, [self.fault.label, ", ".join(lacking)]))
 
 
 def debts(faults: Iterable[Fault], host: HostView, *, doubted: Collection[str]) -> list[Debt]:
-    """The faults that this run does not clear. `doubted` are the hosts that had an uncleared fault when it began."""
+    """Return the faults that this run does not clear. `doubted` are the hosts that had a fault when it began."""
     found = [_debt(fault, host, doubted) for fault in faults]
     return [debt for debt in found if debt]
 
@@ -102,7 +102,7 @@ def _is_held_to_the_limit(fault: Fault, result: Record, host: HostView, doubted:
             return False
     if fault.is_met_by(result["value"]):
         return True
-    # Our own limit is lower now. Among sound hosts we have corrected it; among others it only follows them down.
+    # Our own limit is lower now. Among healthy hosts that is a correction, but among others it only follows them down.
     company = host.company(fault.layer, doubted=doubted)
     return result["limit"] is not None and variables == fault.variables and company.sound > company.doubted + 1
 
@@ -121,7 +121,7 @@ def _lacking_in_reading(fault: Fault, host: HostView, doubted: Collection[str]) 
 
 
 def _lacking_in_comparison(fault: Fault, host: HostView, doubted: Collection[str]) -> Iterator[str]:
-    """Hosts that are wrong alike pass when they are compared with each other."""
+    """Yield what a pass by comparison lacks. Hosts with the same fault pass when they are compared with each other."""
     value = _reading(fault, host) if fault.limit is not None else None
     if value is not None and fault.is_met_by(value):
         return
@@ -142,7 +142,7 @@ def _reading(fault: Fault, host: HostView) -> float | None:
 
 
 def _casts_doubt(finding: Record, fault: Fault) -> bool:
-    """Whether a warning says that the check could not look, or that it still saw the fault."""
+    """Return whether a warning says that the check could not look, or that it still saw the fault."""
     if fault.check in COUNTED_CHECKS and _is_about(finding, fault, FabricCheck.COUNTERS):
         return True
     if finding["status"] != "warn" or not _is_about(finding, fault, fault.check):
@@ -159,7 +159,7 @@ def _is_about(finding: Record, fault: Fault, check: str | None) -> bool:
 
 
 def _short_of(fault: Fault, conditions: Conditions) -> Iterator[str]:
-    """A condition that this run's tool does not have is passed over."""
+    """Yield the fault's conditions that this run did not meet, ignoring those that its tool does not have."""
     for name, wanted in fault.conditions.items():
         now = conditions.get(name, wanted)
         is_short = now != wanted if isinstance(wanted, str) or isinstance(now, str) else now < wanted
@@ -168,7 +168,7 @@ def _short_of(fault: Fault, conditions: Conditions) -> Iterator[str]:
 
 
 def _terms(fault: Fault) -> Iterator[str]:
-    """What sets the test apart from a plain run of its layer."""
+    """Yield the words for what sets the fault's test apart from a plain run of its layer."""
     for name in ("collective", "size_bytes", "hosts", "soak_seconds"):
         if name in fault.conditions and (name == "soak_seconds" or fault.layer == "nccl"):
             yield _condition_in_words(name, fault.conditions[name])

@@ -1,4 +1,4 @@
-"""Faults that a run would miss, because it lacks the sound hosts that showed them."""
+"""Keep reporting the faults that a run would miss, because it lacks the healthy hosts that showed them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .fault import Fault
 from .readings import CHECKS, reading_in
 from .variables import variables_of
 
-# The checks whose limit like hosts give, with the unit of each.
+# The checks whose limit comes from similar hosts, with the unit of each.
 UNITS: dict[str | None, str] = {
     PlatformCheck.GPU_COUNT: "GPUs",
     NetworkCheck.RDMA_PORT_COUNT: "ports",
@@ -26,7 +26,10 @@ UNITS: dict[str | None, str] = {
 
 
 def add_standing_faults(session: Session) -> None:
-    """After what was read on the hosts has been judged. Where the user now declares a limit, that limit decides."""
+    """Report the earlier faults that are still there, once what was read on the hosts has been judged.
+
+    Where the user now declares a limit, that limit decides instead.
+    """
     fleet, ledger = session.fleet, session.ledger
     failing = {(finding.host, finding.check) for _, finding in ledger.troubles if finding.status == "fail"}
     for name, host in fleet.hosts.items():
@@ -38,10 +41,10 @@ def add_standing_faults(session: Session) -> None:
 
 
 def _still_there(host: Host, fault: Fault) -> Iterator[Finding]:
-    """A host that lost a GPU looks whole when it is alone, or among others that lost one."""
+    """Yield a finding if an earlier fault is unchanged. A host that lost a GPU looks whole when it is alone."""
     value = reading_in(host_entry(host).as_json(), fault)
     if value is None and fault.check == NetworkCheck.RDMA_PORT_RATE and fault.device in host.ports:
-        # With no like host to show that it is a rail, the plan leaves a slower port out.
+        # With no similar host to show that it is a rail, the plan leaves a slower port out.
         value = host.ports[str(fault.device)].rate_gbit_s
     if fault.check not in UNITS or value is None or fault.measured is None or fault.limit is None:
         return

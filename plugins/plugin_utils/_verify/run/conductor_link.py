@@ -35,18 +35,18 @@ from .session import Conduct
 
 # The controller gives up on a conductor this long after its turn should have ended.
 SSH_SECONDS = 60
-# In the place of a turn's digest.
+# This stands in the journal in place of a turn's digest.
 CHECKPOINT = "checkpoint"
 STAY = "stay"
 
-# Calls the conductor with a turn, within so many seconds. Raises ConductorLostError.
+# This calls the conductor with a turn, within so many seconds, or raises ConductorLostError.
 Execute = Callable[[str, float], Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class JournalEntry:
     turn_digest: str
-    # Compressed: a turn as JSON, or a checkpoint's pickle.
+    # A turn as JSON, or a checkpoint's pickle, compressed.
     packed: bytes
     answered_at: float
 
@@ -54,7 +54,7 @@ class JournalEntry:
 class ConductorLostError(Exception):
     def __init__(self, reason: str, finding: Finding | None = None) -> None:
         super().__init__(reason)
-        # None when the next conductor is to see for itself what is wrong with this one.
+        # The finding is None when the next conductor is to see for itself what is wrong with this one.
         self.finding = finding
 
 
@@ -68,7 +68,7 @@ class ConductorLink:
         has_successor: bool,
         journal: Sequence[JournalEntry] = (),
     ) -> None:
-        """Without `execute` there is no conductor, and every agent is lost once the journal ends."""
+        """Start the link. Without `execute` there is no conductor, and every agent is lost once the journal ends."""
         self._execute, self._keep_text, self._has_successor = execute, keep_text, has_successor
         self._term = term
         self._to_replay = deque(journal)
@@ -80,7 +80,7 @@ class ConductorLink:
         return bool(self._to_replay)
 
     def clock(self) -> float:
-        """When the last answer came, by the monotonic clock, so that a replay sees the same times."""
+        """Return when the last answer came, by the monotonic clock, so that a replay sees the same times."""
         return self.journal[-1].answered_at if self.journal else time.monotonic()
 
     def resume(self) -> Any:
@@ -91,7 +91,10 @@ class ConductorLink:
         return pickle.loads(zlib.decompress(self.journal[-1].packed))
 
     def checkpoint(self, state: Any) -> None:
-        """The state takes the place of all the turns since `resume`. Only the controller writes and reads it."""
+        """Put the state in the journal, in place of all turns since `resume`.
+
+        Only the controller writes and reads it.
+        """
         self.journal[self._resumed_at :] = [JournalEntry(CHECKPOINT, _pack(pickle.dumps(state)), self.clock())]
 
     def conduct(self, agents: Mapping[str, Endpoint], jobs: Sequence[Job]) -> Turn:
@@ -116,25 +119,28 @@ class ConductorLink:
             return Turn([JobResult()] * len(jobs), dict.fromkeys(agents, "no node could conduct the run"))
         answer = self._execute(self._with_term(request), longest_seconds(jobs) + SSH_SECONDS)["turn"].encode()
         turn = _decode(answer)
-        # One that reaches few of the others has more likely lost its own link.
+        # A conductor that reaches few of the others has more likely lost its own link.
         if self._has_successor and len(turn.lost) > max(1, (len(agents) - 1) / 2):
             raise ConductorLostError(f"It does not reach {counted(len(turn.lost), 'host')}.")
         self.journal.append(JournalEntry(digest, _pack(answer), answered_at=time.monotonic()))
         return turn
 
     def _close(self, request: str) -> None:
-        """All is measured by now, and an agent that is not told to end does so by itself."""
+        """Tell the agents to end, ignoring a failure: all is measured, and an agent that is not told ends by itself."""
         if self._execute:
             with contextlib.suppress(ConductorLostError):
                 self._execute(self._with_term(request), longest_seconds([]) + SSH_SECONDS)
 
     def _with_term(self, request: str) -> str:
-        """Apart from the turn, which is the same under every conductor."""
+        """Add the conductor's term to a request.
+
+        It is kept out of the turn, which is the same under every conductor.
+        """
         return f"[{self._term}, {request}]"
 
 
 def _encode(agents: Mapping[str, Endpoint], jobs: Sequence[Job], keep_text: bool) -> str:
-    """It holds the agents' keys, so it must not be shown."""
+    """Return a turn as JSON. It holds the agents' keys, so it must not be shown."""
     return json.dumps({"agents": agents, "jobs": jobs, "keep_text": keep_text}, default=vars)
 
 
@@ -147,9 +153,9 @@ def _pack(data: bytes) -> bytes:
 
 
 def keeping_alive(conduct: Conduct) -> Conduct:
-    """A conductor that freezes before a turn is only found out when that turn is overdue.
+    """Wrap `conduct`, so that the agents are told to stay before a turn that is longer than they would wait.
 
-    So before one that is longer than the agents would wait for its successor, they are told to stay.
+    A conductor that freezes before a turn is only found out when that turn is overdue, and its successor needs them.
     """
     waiting_seconds: float = IDLE_SECONDS
 
@@ -157,7 +163,7 @@ def keeping_alive(conduct: Conduct) -> Conduct:
         nonlocal waiting_seconds
         needed = longest_seconds(jobs) + SSH_SECONDS + JUDGING_SECONDS
         if needed > waiting_seconds:
-            # With some to spare, so that a turn that is a little longer needs no notice of its own.
+            # Ask for some time to spare, so that a turn that is a little longer needs no notice of its own.
             waiting_seconds = needed + JUDGING_SECONDS
             conduct(agents, [Job(Command(host, STAY, [f"{waiting_seconds:.0f}"], seconds=1)) for host in agents])
         return conduct(agents, jobs)

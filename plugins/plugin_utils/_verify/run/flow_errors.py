@@ -45,7 +45,7 @@ PATH_ERRORS = (
 
 
 def failed_reading(job: Job, result: JobResult, source: Part, target: Part) -> Reading | None:
-    """None where the client ended well and its output could be read."""
+    """Return the reading for a failed job, or None where the client ended well and its output could be read."""
 
     def reading(error: str, known: Known | None, culprit: Part | None = None) -> Reading:
         evidence, remedy = (known.evidence, known.remedy) if known else (UNKNOWN, READ_THE_OUTPUT)

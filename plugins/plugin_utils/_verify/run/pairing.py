@@ -28,7 +28,7 @@ def side_by_side(plans: Iterable[Sequence[list[Pair]]]) -> list[list[Pair]]:
 
 
 def every_round(lane: Sequence[Part]) -> Iterator[list[Pair]]:
-    """A round robin. With an odd number, each part sits out once."""
+    """Yield the rounds of a round robin. With an odd number of parts, each sits out once."""
     seats: list[Part | None] = [*lane, None] if len(lane) % 2 else [*lane]
     for _ in range(len(seats) - 1 if len(lane) > 1 else 0):
         facing = zip(seats[: len(seats) // 2], reversed(seats))
@@ -37,7 +37,10 @@ def every_round(lane: Sequence[Part]) -> Iterator[list[Pair]]:
 
 
 def _near_and_far(lane: Sequence[Part]) -> list[list[Pair]]:
-    """Neighbours mostly share a switch, and the far pairs cross the spine. Each part meets two others at least."""
+    """Return rounds of neighbours, which mostly share a switch, and of far pairs, which cross the spine.
+
+    Each part meets at least two others.
+    """
     half = len(lane) // 2
     rounds = [list(zip(lane[::2], lane[1::2])), list(zip(lane[-half:], lane[:half]))]
     if len(lane) % 2:
@@ -47,7 +50,7 @@ def _near_and_far(lane: Sequence[Part]) -> list[list[Pair]]:
 
 
 def _inside_leaves(lane: Sequence[Part], *, twice: bool) -> list[list[Pair]]:
-    """No uplink is used, except by the parts that are alone on their leaf."""
+    """Return rounds that use no uplink, except for the parts that are alone on their leaf."""
     leaves = list(grouped(lane, lambda part: part.place).values())
     groups = [parts for parts in leaves if len(parts) > 1]
     groups.append([parts[0] for parts in leaves if len(parts) == 1])
@@ -66,7 +69,7 @@ def _inside_leaves(lane: Sequence[Part], *, twice: bool) -> list[list[Pair]]:
 
 
 def take_turns(pairs: Sequence[Pair], *, duplex: bool = False) -> list[list[Pair]]:
-    """With `duplex` each pair is a flow, and a link may carry one in each direction at a time."""
+    """Split the pairs into turns in which none share a link. With `duplex`, a link may carry one flow each way."""
     turns: list[tuple[set[Hashable], list[Pair]]] = []
     for source, target in pairs:
         links = [(source.host, link, duplex) for link in source.links]
@@ -83,7 +86,7 @@ def take_turns(pairs: Sequence[Pair], *, duplex: bool = False) -> list[list[Pair
 
 
 class Timetable:
-    """Spreads retests over a set number of rounds, so that each has as little company as can be."""
+    """A set number of rounds, over which retests are spread so that as few as possible run at once."""
 
     def __init__(self, rounds: int) -> None:
         self._pairs: list[list[Pair]] = [[] for _ in range(rounds)]

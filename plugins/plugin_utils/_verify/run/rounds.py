@@ -18,23 +18,23 @@ from ..limits import from_peers, latency_from_peers
 from .pairing import first_rounds
 from .session import Session
 
-# In a host's entry: by device, the leaf that latency has shown.
+# The key in a host's entry that has, by device, the leaf that latency has shown.
 INFERRED_SWITCHES = "inferred_switches"
 # A switch that says so itself is believed.
 SURE_SOURCES = ("lldp", "infiniband")
-# Measures the pairs, and gives each one's readings. The flag marks a retest.
+# This measures the pairs, and returns each one's readings. The flag marks a retest.
 Measure = Callable[[Sequence[Pair], bool], list[list[Reading]]]
 # The rounds that a test spends on what has only dipped.
 FOLLOW_UPS = 4
 
 
 def known_topology(session: Session) -> Topology:
-    """Every host's plan holds the whole of it."""
+    """Return the cluster's topology, the whole of which is in every host's plan."""
     return next(iter(session.fleet.hosts.values())).plan.wiring.topology
 
 
 def place_on_leaves(session: Session, parts: Sequence[Part]) -> None:
-    """What the layer `fabric` has inferred serves the later ones too. A whole host is where its first port is."""
+    """Set each part's leaf, from its switch or from what the layer `fabric` inferred. A host goes by its first port."""
     switches, has_inferred = known_topology(session).switches, False
     for part in parts:
         if part.switch in switches and switches[part.switch].source in SURE_SOURCES:
@@ -47,7 +47,7 @@ def place_on_leaves(session: Session, parts: Sequence[Part]) -> None:
 
 
 def run_first_rounds(session: Session, readings: Readings, measure: Measure, noun: str, *, twice: bool = False) -> None:
-    """In these every part meets its usual partners. With `twice`, it meets two on its own leaf."""
+    """Run the rounds in which every part meets its usual partners. With `twice`, it meets two on its own leaf."""
     rounds = first_rounds(readings.parts, all_pairs=session.options.all_pairs, twice=twice)
     for number, pairs in enumerate(rounds, 1):
         session.start_round(f"{counted(len(pairs), 'pair')} of {noun} ({number} of {len(rounds)} before any retest)")
@@ -58,7 +58,7 @@ def run_first_rounds(session: Session, readings: Readings, measure: Measure, nou
 
 
 def hold_to_peers(readings: Readings, noun: str) -> None:
-    """After the first rounds, the parts that no formula gives a limit get one from their like."""
+    """Give the parts that have no limit from a formula one from similar parts, after the first rounds."""
     groups: dict[Hashable, list[Part]] = defaultdict(list)
     for part in readings.parts:
         if part.limit is None:
@@ -80,7 +80,7 @@ def study_of(session: Session, readings: Readings, measure: Measure) -> Study:
 
 
 def investigate(session: Session, readings: Readings, measure: Measure) -> Rulings:
-    """It retests what missed in the first rounds, for a layer above `fabric`."""
+    """Retest what missed in the first rounds and rule on it, for a layer above `fabric`."""
     study = study_of(session, readings, measure)
     study.settle()
     standing = study.follow_up(FOLLOW_UPS)
@@ -88,7 +88,7 @@ def investigate(session: Session, readings: Readings, measure: Measure) -> Rulin
 
 
 def without_faulty(session: Session, hosts: Sequence[Host]) -> list[Host]:
-    """In a run of many hosts, one with a known fault would fail the others."""
+    """Return the hosts without a known fault. In a run of many hosts, a faulty one would fail the others."""
     faults = {each.finding.host: each for each in reversed(session.ledger.faults())}
     for host in hosts:
         if host.name in faults:

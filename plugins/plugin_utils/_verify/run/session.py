@@ -22,7 +22,7 @@ from ..limits import Hardware
 
 Conduct = Callable[[Mapping[str, Endpoint], Sequence[Job]], Turn]
 EXAMPLE_PORT = "18515"
-# They may start ranks on other hosts only.
+# A launcher may start its ranks only on other hosts than its own.
 LAUNCHERS = frozenset(tool for tool, job in KNOWN_JOBS.items() if job.is_launcher)
 
 
@@ -38,7 +38,7 @@ class Checkpoints(Protocol):
     """Where a long piece of work leaves its state for the next conductor. It may be begun once in a run."""
 
     def resume(self) -> Any:
-        """Begins the work. Gives the last state that an earlier conductor's run saved, or None."""
+        """Begin the work, and return the last state that was saved under an earlier conductor, or None."""
 
     def checkpoint(self, state: Any) -> None: ...
 
@@ -67,7 +67,7 @@ class Session:
         self._busy: set[str] = set()
         # The hosts that take load though they are busy, and have been so in this layer.
         self._disturbed: set[str] = set()
-        # Those that have been asked since the last round began.
+        # The hosts that have been asked whether they are busy since the last round began.
         self._asked: set[str] = set()
         self._carried: tuple[Sequence[Rider], bool] | None = None
         # The hosts and tools of the brief commands whose failure has been kept.
@@ -78,7 +78,7 @@ class Session:
 
     @property
     def hosts(self) -> list[Host]:
-        """Those that may take load."""
+        """Return the hosts that may take load."""
         return [host for name, host in self.fleet.hosts.items() if name not in self._absent]
 
     def is_absent(self, host: str) -> bool:
@@ -107,7 +107,7 @@ class Session:
         self._asked.clear()
 
     def idle_hosts(self, hosts: Sequence[Host]) -> list[Host]:
-        """Asks these hosts whether they are busy, and gives those that may take load."""
+        """Ask these hosts whether they are busy, and return those that may take load."""
         asked = [host for host in hosts if not self.is_absent(host.name)]
         for host, output in zip(asked, self.ask(Command(host.name, "busy") for host in asked)):
             self._asked.add(host.name)
@@ -120,11 +120,14 @@ class Session:
         return [host for host in hosts if not self.is_absent(host.name)]
 
     def was_idle(self, host: str) -> bool:
-        """Whether it has answered that it is idle, each time that it was asked in this layer."""
+        """Return whether the host has answered that it is idle each time that it was asked in this layer."""
         return host not in self._absent and host not in self._disturbed
 
     def start_round(self, description: str) -> None:
-        """A scheduler may start a job at any time, so the layer's hosts are asked first whether they are busy."""
+        """Announce a round, after asking the layer's hosts whether they are busy.
+
+        A scheduler may start a job at any time.
+        """
         unasked = self.ledger.entered[self.layer] - self._asked
         self.idle_hosts([host for host in self.hosts if host.name in unasked])
         self._asked.clear()
@@ -133,14 +136,14 @@ class Session:
         self.say(f"{self.layer}, round {count}: {description}")
 
     def run(self, jobs: Sequence[Job]) -> list[JobResult]:
-        """A job that would load a busy host is not started, and gets an empty result."""
+        """Run jobs as one turn. A job that would load a busy host is not started, and gets an empty result."""
         if self._carried and jobs:
             riders, is_brief = self._carried
             return self.run_together(jobs, riders, is_brief=is_brief)
         return self._run_unless_busy(jobs)
 
     def run_together(self, jobs: Sequence[Job], riders: Sequence[Rider], *, is_brief: bool) -> list[JobResult]:
-        """Gives the results of `jobs`. Each rider reads its own."""
+        """Run `jobs` in one turn with the riders' jobs, and return the results of `jobs`. Each rider reads its own."""
         shares = [jobs, *(rider.jobs() for rider in riders)]
         every_job = list(itertools.chain.from_iterable(shares))
         for job in every_job:
@@ -154,7 +157,7 @@ class Session:
 
     @contextlib.contextmanager
     def carrying(self, riders: Sequence[Rider], *, is_brief: bool) -> Iterator[None]:
-        """Within the block, the riders go with every turn."""
+        """Make the riders' jobs go with every turn within the block."""
         self._carried = riders, is_brief
         try:
             yield
@@ -162,7 +165,7 @@ class Session:
             self._carried = None
 
     def resume(self) -> Any:
-        """As `Checkpoints.resume`. Who was left out meanwhile, and why, is put back too."""
+        """Resume as `Checkpoints.resume` does, and also restore which hosts were left out meanwhile, and why."""
         self._sizes_at_resume = len(self.ledger.entries), len(self.outputs)
         if not (self._checkpoints and (saved := self._checkpoints.resume())):
             return None
@@ -212,7 +215,7 @@ class Session:
             self._conduct(self._agents, [])
 
     def command_text(self, command: Command) -> str:
-        """The command as its user would type it. The values of the job's environment are left out."""
+        """Return the command as its user would type it, without the values of the job's environment."""
         host = self.fleet.hosts[command.host]
         lines, words = host.command_lines, []
         if host.is_operators and (user := lines.user(command)):
@@ -231,7 +234,10 @@ class Session:
                     self.outputs[name] = f"$ {self.command_text(command)}\n# exit status: {output.code}\n{output.text}"
 
     def _has_room_for(self, command: Command) -> bool:
-        """A part that fails in every turn of a soak must not fill the memory."""
+        """Return whether to keep a command's output.
+
+        A part that fails in every turn of a soak must not fill the memory.
+        """
         if not command.is_brief:
             return True
         is_first = (command.host, command.tool) not in self._kept_briefly
@@ -240,7 +246,7 @@ class Session:
 
 
 def trouble_with(command: Command, output: Output, *, name: str | None = None) -> str | None:
-    """Why an output cannot be used. `name` stands for the tool's."""
+    """Return why an output cannot be used, or None if it can. `name` replaces the tool's name in the text."""
     who = f"{name or command.tool} on {command.host}"
     if output.timed_out:
         return f"{who} timed out after: {output.message[-200:]}" if output.message else f"{who} timed out"

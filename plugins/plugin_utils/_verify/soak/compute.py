@@ -29,7 +29,7 @@ from .same_load import RETESTS, Streak, controls_among, line_among
 from .series import Point, Series
 from .symptoms import fleet_note, without_repeats
 
-# Its name in a report's results.
+# The test's name in a report's results.
 TEST = "gpu_burn"
 DIP_SHARE = 1 - FAIL_DROP
 # A GPU is not tried again after this many runs in a row that did not finish, because each may cost a deadline.
@@ -39,18 +39,18 @@ MOST_FAILED_RUNS = 2
 @dataclass(eq=False)
 class Burn:
     record: GpuRecord
-    # What it gave before the soak.
+    # The GPU's speed before the soak.
     usual_tflop_s: float
     speed: Streak = field(default_factory=Streak)
     series: Series = field(default_factory=Series)
-    # Its dips repeated without a collective beside it.
+    # Whether its dips repeated without a collective beside it.
     is_confirmed: bool = False
 
 
 @dataclass
 class ComputeState:
     burns: dict[str, dict[str, Burn]]
-    # Of each host's middle GPU, and under None of the fleet's, as a share of its speed before the soak.
+    # The speed of each host's median GPU as a share of its speed before the soak. The key None has the fleet's.
     together: dict[str | None, Streak] = field(default_factory=lambda: defaultdict(Streak))
 
 
@@ -62,7 +62,7 @@ class ComputeSoak:
         self._load = Load(burn_seconds=run_seconds)
         self.state = ComputeState(_passing_gpus(session))
         self.hosts = set(self.state.burns)
-        # A collective takes its turns on the same GPUs, at times that differ from host to host.
+        # Whether a collective takes turns on the same GPUs, at times that differ from host to host.
         self.shares_gpus = False
         self._started_at = 0.0
 
@@ -105,7 +105,10 @@ class ComputeSoak:
             burn.is_confirmed = True
 
     def _test_memory(self) -> None:
-        """Alone, because a collective's buffers would not fit beside it. A wrong word is looked for once more."""
+        """Test the GPUs' memory, and once more where a word was wrong.
+
+        It runs alone, as a collective's buffers would not fit.
+        """
         gpus = self._present()
         for _ in range(2):
             runs = self._run_alone(gpus, Load(memory_percent=FILL_PERCENT))
@@ -115,7 +118,7 @@ class ComputeSoak:
                     gpus[burn.record.host].append(run.address)
 
     def conclude(self) -> None:
-        """A host that was lost or became busy still answers for what its GPUs had shown."""
+        """Enter the findings in the ledger, including those from before a host was lost or became busy."""
         ledger = self._session.ledger
         burns = [burn for own in self.state.burns.values() for burn in own.values()]
         found = value_and_health_findings(self._session, [burn.record for burn in burns])
@@ -132,7 +135,7 @@ class ComputeSoak:
         enter_judged(self._session, findings, [burn.record for burn in burns])
 
     def _present(self) -> dict[str, list[str]]:
-        """By host, the GPUs that still take load."""
+        """Return the GPUs that still take load, by host."""
         present = {}
         for name, burns in self.state.burns.items():
             gpus = [address for address, burn in burns.items() if burn.record.failed_runs < MOST_FAILED_RUNS]
@@ -148,7 +151,7 @@ class ComputeSoak:
         return list(self._runs(jobs, self._session.run_together(jobs, [], is_brief=True)))
 
     def _runs(self, jobs: Sequence[Job], results: Sequence[JobResult]) -> Iterator[tuple[Burn, GpuRun]]:
-        """Each run goes into its GPU's record."""
+        """Add each run to its GPU's record, and yield both."""
         for job, result in zip(jobs, results):
             host = self._session.fleet.hosts[job.client.host]
             if self._session.is_absent(host.name):
@@ -203,7 +206,9 @@ def _passing_gpus(session: Session) -> dict[str, dict[str, Burn]]:
 
 
 def _warm_speed(samples: Sequence[SpeedSample]) -> float:
-    """The best batch of the run's second half, when the GPU is hot again and a collective is least in the way."""
+    """Return the best speed in the run's second half, when the GPU is hot again and a collective
+    is least in the way.
+    """
     return max(sample.tflop_s for sample in samples[len(samples) // 2 :])
 
 

@@ -1,4 +1,4 @@
-"""Hold the switch names that we were given against the leaves that latency has shown."""
+"""Compare the switch names that we were given with the leaves that latency has shown."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ..parts import Part, grouped
 
 
 def misplaced(parts: Sequence[Part]) -> dict[Part, str | None]:
-    """The parts that are apart from most others of their switch and rail, each with its real neighbours' switch."""
+    """Return the parts that are apart from most others of their switch and rail, each with its real switch."""
     mapped = [part for part in parts if part.leaf]
     names = {leaf: _usual_claim(own) for leaf, own in grouped(mapped, lambda part: part.leaf).items()}
     found = {}
@@ -24,7 +24,7 @@ def misplaced(parts: Sequence[Part]) -> dict[Part, str | None]:
 
 
 def name_leaves(parts: Sequence[Part]) -> None:
-    """Each part takes the name that most of its leaf's parts are said to have, so a wrong one is never blamed."""
+    """Give each part the switch name that most of its leaf's parts claim, so that a wrong name is never blamed."""
     claimants = Counter((part.switch, part.lane) for part in parts)
     for own in grouped((part for part in parts if part.leaf), lambda part: part.leaf).values():
         name = _usual_claim(own)

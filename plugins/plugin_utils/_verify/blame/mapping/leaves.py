@@ -1,4 +1,4 @@
-"""From racks of hosts to leaves of ports. Each port has to bear its place out by its own latency."""
+"""Turn racks of hosts into leaves of ports. Each port's own latency has to confirm its place."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .wire import Probe, Wire
 
 # Whether it is safe to try a probe between two ports of different lanes.
 Reach = Callable[[Part, Part], bool]
-# The map is dropped unless this share of the ports bear it out.
+# The map is dropped unless this share of the ports confirm it.
 FEWEST_CONFIRMED_SHARE = 0.8
 RACKS_ACROSS_LANES = 2
 
@@ -27,7 +27,7 @@ class LeafMap:
 
 
 def infer_leaves(parts: Sequence[Part], probe: Probe, *, at_once: int, may_reach: Reach) -> LeafMap | None:
-    """It gives None where latency shows no clear tiers. It is fastest with the parts in rack order."""
+    """Return the leaves that latency shows, or None if it shows no clear tiers. Parts in rack order are fastest."""
     wire = Wire(parts, probe)
     mapping = _Mapping(parts, wire.delays, may_reach)
     racks = sort_into_racks(mapping.answering_hosts(), mapping.probe_hosts, at_once)
@@ -45,7 +45,10 @@ class _Mapping:
         self._parts = parts
 
     def answering_hosts(self) -> list[str]:
-        """Each port meets two others, so that one that hangs costs a single deadline and hides no partner."""
+        """Return the hosts whose ports answer. Each port meets two others, so one that hangs hides no partner.
+
+        It also costs only a single deadline.
+        """
         pairs = [pair for lane in grouped(self._parts, lambda part: part.lane).values() for pair in _ring(lane)]
         answering = {part for pair in self._probe(pairs) for part in pair}
         for part in filter(answering.__contains__, self._parts):
@@ -53,7 +56,7 @@ class _Mapping:
         return list(self._ports)
 
     def probe_hosts(self, pairs: Sequence[HostPair]) -> dict[HostPair, float]:
-        """On the first lane that both have."""
+        """Measure the delay between pairs of hosts, on the first lane that both have."""
         ports = []
         for one, other in pairs:
             theirs = self._ports[other]
@@ -76,14 +79,14 @@ class _Mapping:
         return dict(spine_groups)
 
     def _confirmed(self, racks: Racks) -> set[Part]:
-        """The ports that are near a neighbour in their rack and lane, or have none."""
+        """Return the ports that are near a neighbour in their rack and lane, or that have no such neighbour."""
         groups = [own for rack in racks.racks for own in grouped(self._ports_of(rack), lambda part: part.lane).values()]
         delays = self._probe([pair for group in groups for pair in _ring(group)])
         confirmed = {part for pair, delay in delays.items() if delay < racks.leaf_line for part in pair}
         return confirmed.union(*(group for group in groups if len(group) == 1))
 
     def _joined_lanes(self, racks: Racks) -> tuple[Sets[Hashable], Sets[Hashable]]:
-        """The lanes that share their leaves, and those that share their spines."""
+        """Return the sets of lanes that share their leaves, and the sets that share their spines."""
         lanes = list(dict.fromkeys(part.lane for part in self._parts))
         leaf_lanes, spine_group_lanes = Sets(lanes), Sets(lanes)
         for (source, target), delay in self._probe(list(self._across_lanes(racks, lanes))).items():
@@ -94,7 +97,10 @@ class _Mapping:
         return leaf_lanes, spine_group_lanes
 
     def _across_lanes(self, racks: Racks, lanes: Sequence[Hashable]) -> Iterator[Pair]:
-        """Each lane with the next two, since rails may alternate between leaves. Few hosts try, as it may not work."""
+        """Yield pairs from each lane to the next two, since rails may alternate between leaves.
+
+        Only a few hosts try this, because it may not work.
+        """
         lane_pairs = [*zip(lanes, lanes[1:]), *zip(lanes, lanes[2:])]
         for rack in sorted(racks.racks, key=len)[-RACKS_ACROSS_LANES:]:
             one, other = self._ports[rack[0]], self._ports[rack[-1]]

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from ..sets import Sets
 
 HostPair = tuple[str, str]
-# Measures the pairs all at once, and gives each one's microseconds on the wire. One that did not answer is left out.
+# This measures the pairs all at once, and returns each one's microseconds on the wire. A pair that did not answer is
+# left out.
 Probe = Callable[[Sequence[HostPair]], dict[HostPair, float]]
 
 # Two more switches and their cables add half a microsecond or more. The line between two tiers lies halfway.
@@ -32,7 +33,7 @@ class Racks:
 
 
 def sort_into_racks(hosts: Sequence[str], probe: Probe, at_once: int) -> Racks | None:
-    """None where the delays fall into no clear tiers. In a turn, each host is an end of at most `at_once` probes."""
+    """Return the racks, or None if the delays show no clear tiers. In a turn, a host has at most `at_once` probes."""
     if len(hosts) < 2:
         return None
     sorting = _Sorting(hosts, probe, at_once)
@@ -75,7 +76,7 @@ class _Sorting:
         return Racks(racks=racks, spine_groups=spine_groups, leaf_line=self._line, spine_group_line=spine_group_line)
 
     def _measure(self, pairs: Sequence[HostPair]) -> bool:
-        """Whether it is worth going on."""
+        """Probe the pairs, join those that are near, and return whether it is worth going on."""
         delays = self._probe(pairs)
         self._delays |= delays
         self._line = self._line or _leaf_line(sorted(delays.values()))
@@ -92,7 +93,10 @@ class _Sorting:
         return max(self._probes, still_to_come) < MOST_PROBES
 
     def _next_pairs(self) -> Iterator[HostPair]:
-        """One pair for two racks that may yet be one. Neighbours in the inventory come first: they often are."""
+        """Yield one pair for each two racks that may yet be one.
+
+        Neighbours in the inventory, which often are, come first.
+        """
         racks, leader = self._racks.all(), self._racks.leader
         places = {rack[0]: place for place, rack in enumerate(racks)}
         known = defaultdict(set)
@@ -109,14 +113,14 @@ class _Sorting:
             open_places = [place for place in open_places if seats[place]]
 
     def _forget_for_small_racks(self) -> None:
-        """One disturbed probe keeps two parts of a rack apart, so those smaller than most are tried once more."""
+        """Have the racks that are smaller than most tried again, since one disturbed probe can split a rack."""
         usual = statistics.median_high(len(rack) for rack in self._racks.of.values())
         small = {host for host, rack in self._racks.of.items() if len(rack) < usual}
         self._apart = [pair for pair in self._apart if not small.issuperset(pair)]
 
 
 def _leaf_line(delays: Sequence[float]) -> float | None:
-    """Of sorted delays. None unless the fastest stand clearly apart from the others."""
+    """Return the delay under which hosts share a leaf, or None unless the fastest of the sorted delays stand apart."""
     if not delays:
         return None
     line = _line_above_the_fastest(delays)
@@ -126,7 +130,7 @@ def _leaf_line(delays: Sequence[float]) -> float | None:
 
 
 def _line_above_the_fastest(delays: Sequence[float]) -> float:
-    """Of sorted delays. A disturbance only adds to a delay, so the smallest can be trusted."""
+    """Return a line just above the fastest of the sorted delays. A disturbance only adds, so those can be trusted."""
     fastest = delays[: bisect.bisect(delays, delays[0] + HALF_A_TIER_US)]
     fastest = delays[: bisect.bisect(delays, statistics.median(fastest) + HALF_A_TIER_US)]
     return statistics.median(fastest) + HALF_A_TIER_US

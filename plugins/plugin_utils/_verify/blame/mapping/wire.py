@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from ..parts import Pair, Part
 
-# Measures the pairs all at once. One that did not answer is absent from the result.
+# This measures the pairs all at once. A pair that did not answer is absent from the result.
 Probe = Callable[[Sequence[Pair]], dict[Pair, float]]
 # A port sends to itself until its two best figures agree within this share.
 AGREEMENT, MOST_LOOPBACKS = 0.05, 6
@@ -48,7 +48,7 @@ class Wire:
         return sum(self._loopbacks[end][0] for end in pair) / 2
 
     def _loop_back(self, parts: Sequence[Part]) -> None:
-        """A port that sends to itself passes its adapter twice, and no switch."""
+        """Measure each port against itself, which passes its adapter twice and no switch."""
         for (part, _), delay in self._probe([(part, part) for part in parts]).items():
             self._loopbacks[part] = sorted([*self._loopbacks[part], delay])
 

@@ -19,7 +19,7 @@ from ..wording import leaf_name
 
 # A lane with fewer of a leaf's ports than this share of its fullest lane's is a stray cable.
 STRAY_SHARE = 0.25
-# With this share of another's ports, a branch bears a like load.
+# A branch with this share of another's ports bears a similar load.
 FULL_SHARE = 0.8
 NO_SWITCH = "the switch that nobody has named"
 
@@ -28,7 +28,7 @@ NO_SWITCH = "the switch that nobody has named"
 class Branch:
     # The leaf, or the spine group's spines.
     switches: list[str]
-    # Equal for the branches that hang from the same switches, and are compared with each other.
+    # This key is equal for the branches that hang from the same switches, and are compared with each other.
     family: Hashable
     # By lane, each leaf's ports.
     lanes: dict[Hashable, list[list[Part]]]
@@ -43,12 +43,12 @@ class Branch:
 
     @property
     def leaves(self) -> list[list[Part]]:
-        """The ports of each leaf in each lane."""
+        """Return the ports of each leaf in each lane."""
         return list(itertools.chain(*self.lanes.values()))
 
 
 def leaves_of(parts: Iterable[Part], topology: Topology) -> list[Branch]:
-    """The fullest come first. The ports of which no leaf is known count as one leaf."""
+    """Return the leaves as branches, the fullest first. The ports with no known leaf count as one leaf."""
     leaves = []
     for own in grouped(parts, leaf_key).values():
         name = leaf_name(own[0]) if own[0].place else NO_SWITCH
@@ -85,11 +85,11 @@ def families(branches: Iterable[Branch]) -> dict[Hashable, list[Branch]]:
 
 
 def ring(branches: Sequence[Branch]) -> list[Pair]:
-    """In each lane and family, every branch sends to the next, so each uplink is loaded in both directions."""
+    """Return flows from every branch to the next in its lane and family, which load each uplink in both directions."""
     pairs = []
     for lane in dict.fromkeys(lane for branch in branches for lane in branch.lanes):
         rings = sorted(families(each for each in branches if lane in each.lanes).values(), key=len, reverse=True)
-        # One that is alone in its family joins the largest.
+        # A branch that is alone in its family joins the largest family.
         for members in rings[1:]:
             if len(members) == 1:
                 rings[0].append(members.pop())
@@ -100,17 +100,17 @@ def ring(branches: Sequence[Branch]) -> list[Pair]:
 
 
 def both_ways(one: Branch, other: Branch) -> list[Pair]:
-    """Within their lanes, or across lanes if they have none in common."""
+    """Return flows both ways between two branches: within their lanes, or across lanes if they have none in common."""
     pairs = [pair for lane in one.lanes for pair in _leaf_by_leaf(one.lanes[lane], other.lanes.get(lane, []))]
     if not pairs:
-        # One place on, so that two leaves of one rack do not pair each host with itself.
+        # Shift by one place, so that two leaves of one rack do not pair each host with itself.
         pairs = list(zip(one.parts, other.parts[1:] + other.parts[:1]))
     pairs = [(source, target) for source, target in pairs if source.host != target.host]
     return pairs + [(target, source) for source, target in pairs]
 
 
 def within_leaves(branches: Iterable[Branch]) -> list[Pair]:
-    """As much traffic for the hosts as a ring, and none for the uplinks."""
+    """Return flows that load the hosts as much as a ring does, and the uplinks not at all."""
     leaves = [leaf for branch in branches for leaf in branch.leaves if len(leaf) > 1]
     return [pair for leaf in leaves for pair in zip(leaf, leaf[1:] + leaf[:1])]
 

@@ -23,7 +23,10 @@ DECLARE_RATIO = "If the fabric is built so, set fabric_verify_oversubscription."
 
 
 def bottleneck_findings(found: Sequence[Bottleneck], load: Load, path_remedy: str, *, is_shared: bool) -> list[Finding]:
-    """With `is_shared` there are signs of other traffic, and only the switches themselves can rule it out."""
+    """Return the findings on the bottlenecks.
+
+    With `is_shared` there are signs of other traffic, and only the switches themselves can rule it out.
+    """
     excused = [each for each in found if _may_be_other_traffic(each, is_shared=is_shared)]
     findings = [_finding(each, load, path_remedy) for each in found if each not in excused]
     if excused:
@@ -99,7 +102,7 @@ def _finding(bottleneck: Bottleneck, load: Load, path_remedy: str) -> Finding:
 
 
 def usual_findings(load: Load, usual: Sequence[Flow], as_jobs_send: Sequence[Flow]) -> Iterator[Finding]:
-    """What the sound part of the fabric gives: with many queue pairs, and with the few of a job."""
+    """Yield the findings on what the healthy part of the fabric gives, with many queue pairs and with a job's few."""
     if not usual:
         return
     full, share = _full_speed(load, usual), level(usual)
@@ -138,6 +141,6 @@ def _full_speed(load: Load, flows: Sequence[Flow]) -> float:
 
 
 def shortfall_finding(leaf: str, hosts: Sequence[str], note: str) -> Finding:
-    """For a leaf that says itself that it lacks uplinks, where no load has shown it."""
+    """Return a warning for a leaf that itself says that it lacks uplinks, where no load has shown it."""
     subject = subjects.Switch(leaf, hosts)
     return Finding(check=FabricCheck.UPLINKS, status="warn", subject=subject, summary=note, remedy=CHECK_UPLINKS)

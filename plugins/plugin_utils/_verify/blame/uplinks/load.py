@@ -33,7 +33,7 @@ Place = Literal[
 @dataclass(eq=False, slots=True)
 class Flow:
     reading: Reading
-    # Of what its ends have shown that they can do. An error counts as nothing.
+    # The flow's speed, as a share of what its ends have shown that they can do. An error counts as zero.
     share: float
 
     @property
@@ -48,7 +48,7 @@ class Bottleneck:
     flows: list[Flow]
     # The share that the flows should have had.
     expected: float
-    # Those among which the fault lies.
+    # The switches among which the fault lies.
     switches: list[str] = field(default_factory=list)
     # It costs no flow much.
     is_slight: bool = False
@@ -69,7 +69,7 @@ class Verdict:
 
     @property
     def usual(self) -> list[Flow]:
-        """Those that no bottleneck touches."""
+        """Return the first round's flows that no bottleneck touches."""
         blamed = {part for bottleneck in self.bottlenecks for part in bottleneck.parts}
         return [flow for flow in self.first if flow.share and blamed.isdisjoint(flow.pair)]
 
@@ -78,7 +78,7 @@ class Load:
     def __init__(
         self, speeds: Readings, run: Callable[[Sequence[Pair], str], list[Reading]], oversubscription: float | None
     ) -> None:
-        """`run` sends one way over each pair, all at once, as a round with that description."""
+        """Prepare the load. `run` sends one way over each pair, all at once, as a round with the given description."""
         self._run, self._speeds = run, {part: speeds.best(part) for part in speeds.parts if speeds.is_proven(part)}
         # TCP's limit is far under its figures, because they scatter.
         margins = [part.limit / speed for part, speed in self._speeds.items() if part.limit]
@@ -103,7 +103,7 @@ class Load:
 
 
 def level(flows: Iterable[Flow]) -> float:
-    """The mean share. What counts under load is the sum that gets through, not how it is shared out."""
+    """Return the flows' mean share. What counts under load is the sum that gets through, not how it is shared out."""
     return statistics.fmean(flow.share for flow in flows)
 
 

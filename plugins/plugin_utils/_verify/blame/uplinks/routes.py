@@ -1,4 +1,4 @@
-"""Where InfiniBand's switches answer, the method runs once more: on the links that the slow flows took."""
+"""Where InfiniBand's switches answer, look for the cause once more, among the links that the slow flows took."""
 
 from __future__ import annotations
 
@@ -35,14 +35,17 @@ class Link(NamedTuple):
 
 class Switches(Protocol):
     def routes(self, pairs: Sequence[Pair]) -> Mapping[Pair, Sequence[Hop]]:
-        """The switches between each pair, by their names in the topology. A pair without an answer is left out."""
+        """Return the switches between each pair, by their names in the topology.
+
+        A pair without an answer is left out.
+        """
 
     def loads(self, links: Mapping[Link, Part]) -> Mapping[Link, PortLoad]:
-        """Each link is asked through its part."""
+        """Return each link's load, asking through the part that is given with it."""
 
 
 def ask_the_switches(switches: Switches, load: Load, verdict: Verdict, topology: Topology) -> None:
-    """It adds what they say to the bottlenecks, and adds those that only the routes show."""
+    """Add what the switches say to the bottlenecks, and add the bottlenecks that only the routes show."""
     trials = _trials(switches, load, _flows_to_trace(load, verdict))
     under: dict[str, set[Link]] = defaultdict(set)
     for link in {link for trial in trials for link in trial.ends}:
@@ -68,7 +71,7 @@ def ask_the_switches(switches: Switches, load: Load, verdict: Verdict, topology:
 
 
 def stated_shortfalls(topology: Topology) -> dict[str, str]:
-    """By switch: how the links that it has up fall short of those that most of its like have."""
+    """Return for each switch how its working links fall short of those that most similar switches have."""
     by_spine_group: dict[str | None, dict[str, Counter[str]]] = defaultdict(dict)
     for leaf in topology.switches.values():
         if leaf.tier == LEAF_TIER and leaf.uplinks_gbit_s:
@@ -88,7 +91,7 @@ def stated_shortfalls(topology: Topology) -> dict[str, str]:
 
 
 def _flows_to_trace(load: Load, verdict: Verdict) -> list[Flow]:
-    """Whole trials are traced, so that the flows which share a link can be counted."""
+    """Return the flows whose routes to read. Whole trials are traced, so that the flows on a link can be counted."""
     middle = statistics.median(flow.share for flow in verdict.first)
     slow = [flow for flow in verdict.usual if load.is_slow(flow.share, middle)]
     by_place: dict[str | None, list[Flow]] = defaultdict(list)
@@ -109,7 +112,7 @@ def _trials(switches: Switches, load: Load, flows: Sequence[Flow]) -> list[Trial
     sharing = Counter(step for way in ways.values() for step in way)
     trials = []
     for flow, way in ways.items():
-        # It scores what the link would carry, if the flows that share the fullest one all got the same.
+        # The score is what the link would carry, if the flows that share the fullest one all got the same.
         score = flow.share * max(sharing[step] for step in way)
         trials.append(Trial(tuple(link for link, _ in way), score, 0, flow, bar=load.tolerance))
     has_passed = {link for trial in trials if not trial.missed for link in trial.ends}
@@ -119,7 +122,7 @@ def _trials(switches: Switches, load: Load, flows: Sequence[Flow]) -> list[Trial
 
 
 def _links(hops: Sequence[Hop]) -> list[tuple[Link, bool]]:
-    """Each comes with whether the flow takes it upwards. A route climbs for its first half."""
+    """Return a route's links, each with whether the flow takes it upwards. A route climbs for its first half."""
     steps = []
     for number, (near, far) in enumerate(zip(hops, hops[1:])):
         if 2 * number < len(hops) - 1:
@@ -130,7 +133,10 @@ def _links(hops: Sequence[Hop]) -> list[tuple[Link, bool]]:
 
 
 def _is_a_spine(found: Explanation[Link], trials: Sequence[Trial[Link]]) -> bool:
-    """Adaptive routing keeps to no route. All flows are then slow alike, so others of these leaves must have passed."""
+    """Return whether a spine is really the cause, because other flows of these leaves have passed.
+
+    Adaptive routing keeps to no route, and all flows are then slow alike.
+    """
     leaves = {link.switch for trial in found.misses for link in trial.ends}
     fine = {link.switch for trial in trials if not trial.missed for link in trial.ends}
     return found.cause.kind == "spine" and len(leaves & fine) > 1
@@ -149,7 +155,7 @@ def _blame_the_spine(found: Explanation[Link], verdict: Verdict, topology: Topol
 
 
 def _read_counters(switches: Switches, load: Load, asked: Sequence[tuple[Bottleneck, list[Link]]]) -> None:
-    """A weak link counts errors or stands idle, and a busy one carries traffic while we send none."""
+    """Read the links' counters. A weak link counts errors or is idle, and a busy one has traffic while we send none."""
     loads = switches.loads({link: bottleneck.flows[0].reading.source for bottleneck, links in asked for link in links})
     for bottleneck, links in asked:
         read = {link: loads[link] for link in links if link in loads}

@@ -25,7 +25,7 @@ from .ports import adapter_model
 from .remedies import port_remedy
 from .unread import graded
 
-# The first that matches decides. Flow control and corrected bits rise on a healthy fabric.
+# The first pattern that matches decides. Flow control and corrected bits rise on a healthy fabric.
 KINDS: tuple[tuple[CounterKind, re.Pattern[str]], ...] = (
     (
         "healthy",
@@ -61,7 +61,7 @@ def kind_of(counter: str) -> CounterKind:
 
 
 class CounterWatch:
-    """It remembers each port's physical errors from layer to layer, because they are judged by whether they recur."""
+    """The watch over the ports' counters. It keeps physical errors across layers, to judge whether they recur."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -69,7 +69,7 @@ class CounterWatch:
 
     @contextlib.contextmanager
     def watching(self, hosts: Sequence[Host], *, more_load: Callable[[Collection[str]], object]) -> Iterator[None]:
-        """Judges the ports that carry these hosts' data, over what runs inside the block."""
+        """Judge the counters of the ports that carry these hosts' data, over whatever runs inside the block."""
         session = self._session
         parts = [part for host in hosts for part in _data_ports(session, host)]
         start, before = session.clock(), read_counters(session, parts)
@@ -128,7 +128,10 @@ class CounterWatch:
 
 
 def _enter(session: Session, found: dict[tuple[Check, subjects.Subject], Finding]) -> None:
-    """A port has one finding of each check, with the counts so far. It stays in its layer unless it gets graver."""
+    """Enter the findings, so that a port has one for each check with the counts so far.
+
+    A finding stays in its first layer unless it turns into a failure.
+    """
     entries = session.ledger.entries
     for place, (layer, earlier) in enumerate(entries):
         if earlier.check in COUNTER_CHECKS and (later := found.pop((earlier.check, earlier.subject), None)):
@@ -164,7 +167,7 @@ def _data_ports(session: Session, host: Host) -> list[Part]:
 
 
 def _names(session: Session, part: Part) -> list[str]:
-    """The RDMA port and the interface whose counters are read. Either may be empty."""
+    """Return the RDMA port and the interface whose counters are read. Either may be empty."""
     host = session.fleet.hosts[part.host]
     port = host.ports.get(str(part.device))
     if port is None:

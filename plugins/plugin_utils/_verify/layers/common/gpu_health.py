@@ -29,7 +29,7 @@ AFTER_THE_TEST = "After the test: "
 
 
 def health_findings(host: Host) -> list[Finding]:
-    """By what was read before any load."""
+    """Return the findings on a host's GPU health, from what was read before any load."""
     status = host.seen.driver
     findings = [fault_finding(host.name, status, fault) for fault in gpu_faults(status)]
     findings += _unread_findings(host, status)

@@ -30,7 +30,7 @@ def adapter_model(fleet: Fleet, part: Part) -> str | None:
 
 
 def passing_figures(ledger: Ledger, *tests: str) -> dict[tuple[str | None, str | None], float]:
-    """By host and device, for those that no finding has failed."""
+    """Return the passing figures of these tests by host and device, without the parts that a finding has failed."""
     failed = {(finding.host, finding.device) for _, finding in ledger.faults() if finding.host}
     figures = {}
     for figure in ledger.figures:
@@ -41,7 +41,7 @@ def passing_figures(ledger: Ledger, *tests: str) -> dict[tuple[str | None, str |
 
 
 def neighbour_groups(parts: Sequence[Part]) -> list[list[Part]]:
-    """Of one rail and, where the leaves are known, of one leaf. So no group's load lands on another's links."""
+    """Split the ports into groups of one rail and, if known, one leaf, so that no group loads another's links."""
     groups = []
     for lane in lanes_of(parts):
         own: list[list[Part]] = []

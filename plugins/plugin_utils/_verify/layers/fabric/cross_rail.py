@@ -1,4 +1,4 @@
-"""NCCL connects across rails, which some RoCE fabrics do not allow. The proven ports of two hosts try it."""
+"""Try traffic across rails on two hosts' proven ports. NCCL connects that way, which some RoCE fabrics forbid."""
 
 from __future__ import annotations
 

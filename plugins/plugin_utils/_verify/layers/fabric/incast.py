@@ -47,7 +47,7 @@ class _Outcome:
 
 
 def verify(session: Session, hosts: Sequence[Host]) -> None:
-    """After the layer `fabric`, on the ports that passed it."""
+    """Run the many-to-one test, after the layer `fabric` and on the ports that passed it."""
     parts = _proven_roce_ports(session, hosts)
     if not parts:
         return
@@ -74,7 +74,7 @@ def verify(session: Session, hosts: Sequence[Host]) -> None:
 
 
 def _proven_roce_ports(session: Session, hosts: Sequence[Host]) -> list[Part]:
-    """They name no link that they share, so that all of them send at once."""
+    """Return the RoCE ports that passed. They are given no shared links, so that all of them send at once."""
     passing, parts = passing_figures(session.ledger, FabricCheck.WRITE_BANDWIDTH), []
     for host in hosts:
         for rail in host.working_rails if host.traits.ports_have_addresses else ():
@@ -84,7 +84,7 @@ def _proven_roce_ports(session: Session, hosts: Sequence[Host]) -> list[Part]:
 
 
 def _groups_within_leaves(session: Session, parts: Sequence[Part]) -> list[list[Part]]:
-    """Pause frames spread, so the overload must not cross a spine."""
+    """Return groups of ports within one leaf each. Pause frames spread, so the overload must not cross a spine."""
     switches = known_topology(session).switches
 
     def leaf_of(part: Part) -> str | None:
@@ -156,7 +156,7 @@ def _findings(fleet: Fleet, groups: Sequence[list[Part]], outcome: _Outcome) -> 
 
 
 def _causes(groups: Sequence[list[Part]], lossy: Mapping[Part, str]) -> list[Cause]:
-    """A whole group that loses packets has a switch in common, even where we cannot name it."""
+    """Group the lossy ports by cause. A whole group that loses packets has a switch in common, even an unknown one."""
     causes = causes_of(lossy, [part for group in groups for part in group])
     shared = [cause for cause in causes if not isinstance(cause.subject, subjects.Host)]
     unexplained = lossy.keys() - {part for cause in shared for part in cause.parts}
@@ -175,7 +175,10 @@ def _between_hosts(cause: Cause) -> Cause:
 
 
 def _symptom(fleet: Fleet, cause: Cause, evidence: str) -> Symptom:
-    """One port only warns: a switch that drops may pick on one sender."""
+    """Describe a cause's losses.
+
+    A single port only gets a warning, because a switch that drops may pick on one sender.
+    """
     should_be_lossless = all(_has_pfc(fleet, part) for part in cause.parts)
     summary = f"Twice, with several senders to one receiver, {evidence}."
     if should_be_lossless:

@@ -46,13 +46,13 @@ class Latency:
         self._readings = Readings(list(self._twins.values()), is_gone, higher_is_better=False)
 
     def measure(self, pairs: Iterable[Pair], *, retest: bool) -> None:
-        """A retest of bandwidth is also the chance for a port whose partners have all failed it so far."""
+        """Measure the pairs' latency. In a retest, only the pairs with a port that has not yet passed are measured."""
         twins = [(self._twins[one], self._twins[other]) for one, other in pairs]
         if due := [pair for pair in twins if not retest or not all(map(self._readings.is_proven, pair))]:
             self._readings.record(self._best_of_a_few(due, retest=False))
 
     def may_share_a_switch(self, parts: Sequence[Part]) -> bool:
-        """Whether some two of them answer each other sooner than they answer other ports."""
+        """Return whether any two of these ports answer each other sooner than they answer other ports."""
         lane = max(
             lanes_of(self._twins[part] for part in parts if self._readings.best(self._twins[part])), key=len, default=[]
         )
@@ -69,7 +69,7 @@ class Latency:
         return [each.value for each in flows.run_unrecorded(self._session, self._test, list(pairs)) if each.value]
 
     def judge(self, bandwidth: Wording, *, without: Iterable[Part]) -> None:
-        """One finding is enough for a port that is known to be bad."""
+        """Judge the latencies, `without` the ports that are known to be bad, for which one finding is enough."""
         session, readings, hosts = self._session, self._readings, self._session.fleet.hosts
         self._left_out.update(self._twins[part] for part in without)
         for part, twin in self._twins.items():
@@ -89,7 +89,7 @@ class Latency:
         record_findings(rule(standing, may_share_a_switch=lambda _: False), wording, session.ledger)
 
     def _best_of_a_few(self, pairs: Sequence[Pair], *, retest: bool) -> list[list[Reading]]:
-        """The test is so short that one interruption spoils it, so a miss is measured again at once."""
+        """Measure the pairs, repeating a miss at once, because the test is so short that one interruption spoils it."""
         results: dict[Pair, list[Reading]] = {}
         for run in range(MOST_RUNS):
             for own in flows.measure(self._session, self._test, pairs, retest or run > 0):

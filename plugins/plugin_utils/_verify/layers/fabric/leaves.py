@@ -38,12 +38,14 @@ class Leaves:
         self.may_be_apart = False
 
     def map_first(self) -> None:
-        """A small cluster with nothing declared is mapped only when something is slow."""
+        """Map the leaves before measuring, except in a small cluster with nothing declared, which waits until it is
+        slow.
+        """
         if count_hosts(self._parts) >= FEWEST_HOSTS_WITH_UPLINKS or len({part.switch for part in self._parts}) > 1:
             self.map()
 
     def map(self) -> None:
-        """It sets the leaves that latency shows, in the parts and in their hosts' entries."""
+        """Set the leaves that latency shows, in the parts and in their hosts' entries."""
         session, parts = self._session, self._parts
         cpus = statistics.median_low(session.fleet.hosts[part.host].seen.cpu_count for part in parts)
         at_once = min(cpus // CPUS_FOR_A_PROBE, MOST_PROBES_ON_A_HOST)
@@ -59,7 +61,7 @@ class Leaves:
             return {each.pair: each.value for each in readings if each.value}
 
         def may_reach(one: Part, other: Part) -> bool:
-            # A LID of another subnet would stand for a stranger in this one.
+            # A LID of another subnet would address some unrelated port in this one.
             return one.fabric == other.fabric or session.fleet.hosts[one.host].traits.ports_have_addresses
 
         session.start_round("short latency probes, to see which ports share a switch")
@@ -89,7 +91,10 @@ class Leaves:
         self.topology = Topology(switches)
 
     def _wrong_declarations(self) -> Iterator[Finding]:
-        """Slurm's switches are only a hint for the scheduler, so they may well span several leaves."""
+        """Yield the findings on declared switches that latency contradicts.
+
+        Slurm's may well span leaves, so are ignored.
+        """
         switches = self.topology.switches
         found = misplaced(self._parts)
         declared = [part for part in found if part.switch in switches and switches[part.switch].source == "declared"]

@@ -26,7 +26,7 @@ class SwitchQueries:
     def routes(self, pairs: Sequence[Pair]) -> dict[Pair, list[Hop]]:
         parts = list(dict.fromkeys(part for pair in pairs for part in pair))
         lids = dict(zip(parts, self._session.ask(self._question(part, "port_lid") for part in parts)))
-        # A LID of another subnet would stand for a stranger in this one.
+        # A LID of another subnet would address some unrelated port in this one.
         asked = [pair for pair in pairs if all(lids[end].parsed for end in pair) and pair[0].fabric == pair[1].fabric]
         routes: dict[Pair, list[Hop]] = {}
         for start in range(0, len(asked), QUERIES_AT_ONCE):

@@ -21,7 +21,7 @@ from ...run.session import Session
 from .shared_fabric import spared_for_others
 from .switch_queries import SwitchQueries
 
-# Switches that hash spread this many evenly enough to show what their links can carry.
+# Switches that hash spread this many queue pairs evenly enough to show what their links can carry.
 MANY_QUEUE_PAIRS = 32
 
 
@@ -43,7 +43,7 @@ def judge_uplinks(
     as_jobs_send: flows.FlowTest | None,
     path_remedy: str,
 ) -> UplinkOutcome:
-    """`as_jobs_send` has few queue pairs, where hashes matter."""
+    """Load and judge the uplinks. `as_jobs_send` is the test with few queue pairs, where hashes matter."""
 
     def run(pairs: Sequence[Pair], description: str) -> list[Reading]:
         session.start_round(description)
@@ -92,7 +92,7 @@ def _is_unreported(pair: Pair, verdict: Verdict) -> bool:
 
 
 def _one_pair_for_a_leaf(parts: Sequence[Part]) -> list[Pair]:
-    """One flow fills no uplink, and it shows a leaf that is cut off."""
+    """Return one pair for each leaf. A single flow fills no uplink, but shows a leaf that is cut off."""
     pairs: list[Pair] = []
     for lane in lanes_of(part for part in parts if part.place):
         leaves = [own[0] for own in grouped(lane, lambda part: part.place).values()]
@@ -117,7 +117,7 @@ def _note_shortfalls(session: Session, topology: Topology, parts: Sequence[Part]
 
 
 def _add_what_the_ports_showed(bottlenecks: Sequence[Bottleneck], rulings: Rulings) -> None:
-    """The ports' own tests may have found others under the same unknown switch."""
+    """Add to each inferred bottleneck the ports that the ports' own tests found under the same unknown switch."""
     for bottleneck in (each for each in bottlenecks if each.place == "inferred"):
         for group in rulings.groups:
             if group.kind == "unknown switch" and not set(group.parts).isdisjoint(bottleneck.parts):

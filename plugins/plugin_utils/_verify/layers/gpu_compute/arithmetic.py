@@ -1,4 +1,4 @@
-"""Decide which results are right, from the known answer and from what like GPUs agree on, and name who differs."""
+"""Decide which results are right, from the known answer and from what similar GPUs agree on, and name who differs."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ REMEDY = "Take it out of service, and have it replaced. Jobs that ran on it may 
 
 
 class Agreement:
-    """Among GPUs of one kind."""
+    """A comparison of the arithmetic results among GPUs of one kind."""
 
     def __init__(self, records: Sequence[GpuRecord]) -> None:
         self._records = records
@@ -63,8 +63,8 @@ class Agreement:
                 self.wrong[record][calculation] = wrong
 
     def _right_by_the_answer(self, calculation: Calculation, records: Sequence[GpuRecord]) -> set[str] | None:
-        """The digests that count as right. None where nothing can be told."""
-        # Each host's own CPU works it out, and one of those may be wrong too.
+        """Return the digests that count as right by the known answer, or None where nothing can be told."""
+        # Each host's own CPU works out the answer, and one of those CPUs may be wrong too.
         answer = commonest(record.expected[calculation] for record in records)
         votes = _votes(calculation, records)
         if answer in votes or len(records) < FEWEST_TO_BLAME_THE_TEST:
@@ -73,7 +73,10 @@ class Agreement:
         return _shared(votes, len(records)) or None
 
     def _right_by_agreement(self, calculation: Calculation, records: Sequence[GpuRecord]) -> set[str] | None:
-        """A GPU that has missed the known answer has no vote."""
+        """Return the digests that count as right by vote, or None.
+
+        A GPU that has missed the known answer has no vote.
+        """
         known = Calculation(calculation.precision, "known")
         voters = [record for record in records if known not in self.wrong.get(record, ())] or records
         if shared := _shared(_votes(calculation, voters), len(voters)):
@@ -118,7 +121,7 @@ class Agreement:
 
 
 def _votes(calculation: Calculation, records: Sequence[GpuRecord]) -> Counter[str]:
-    """Each GPU votes for the result that it gives at least half of the time."""
+    """Count the votes. Each GPU votes for the result that it gives at least half of the time."""
     votes = Counter[str]()
     for record in records:
         counts = record.digests[calculation]
@@ -129,7 +132,7 @@ def _votes(calculation: Calculation, records: Sequence[GpuRecord]) -> Counter[st
 
 
 def _shared(votes: Counter[str], voters: int) -> set[str]:
-    """Broken GPUs do not agree on every bit. What most give, or three, comes from the software."""
+    """Return the results that most GPUs give, or at least three. Broken GPUs do not agree on every bit."""
     return {
         digest
         for digest, count in votes.items()
@@ -138,7 +141,10 @@ def _shared(votes: Counter[str], voters: int) -> set[str]:
 
 
 def _among_few(counts: Sequence[Counter[str]]) -> set[str]:
-    """One GPU is held to its repeats, and two to a result that both have given. Without one, both are in doubt."""
+    """Return the right result for one or two GPUs: one GPU's most common result, or one that both have given.
+
+    If two GPUs share no result, both are in doubt.
+    """
     common = [digest for digest, _ in counts[0].most_common() if all(digest in each for each in counts)]
     return set(common[:1])
 

@@ -81,7 +81,10 @@ def enter_judged(session: Session, findings: Sequence[Finding], records: Sequenc
 
 
 def value_and_health_findings(session: Session, records: Sequence[GpuRecord]) -> list[Finding]:
-    """The soak ends with these too. The drivers are asked whether the load has brought out a fault."""
+    """Judge the GPUs' results, memory and heat, and ask the drivers whether the load has brought out a fault.
+
+    The soak ends with these findings too.
+    """
     findings = [finding for agreement in Agreement.of(records) for finding in agreement.findings()]
     findings += [*memory_findings(records), *heat_findings(records)]
     unfinished = {session.fleet.hosts[record.host] for record in records if record.fault}
@@ -120,13 +123,13 @@ def _comparisons(records: Sequence[GpuRecord]) -> list[Comparison]:
 
 
 def _doubted_hosts(records: Sequence[GpuRecord]) -> set[str]:
-    """A whole host runs again, because its GPUs share their cooling and their power."""
+    """Return the hosts to test again. A whole host runs again, because its GPUs share their cooling and power."""
     doubted = [record for record in records if record.memory_misses]
     for comparison in _comparisons(records):
         doubted += comparison.failing
     for agreement in Agreement.of(records):
         doubted += agreement.wrong
-    # What finishes on no GPU would only cost a second deadline.
+    # If the test finished on no GPU, repeating it would only cost a second deadline.
     if any(record.finished_runs for record in records):
         doubted += [record for record in records if record.fault and not record.fault.unusable]
     return {record.host for record in doubted}

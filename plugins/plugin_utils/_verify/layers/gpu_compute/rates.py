@@ -1,4 +1,4 @@
-"""Hold each GPU's speed and memory bandwidth to those of its like, and to a published floor."""
+"""Compare each GPU's speed and memory bandwidth with those of similar GPUs, and with a published floor."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ from .published import MEMORY_SHARE, SPEED_SHARE, Published, published_for
 from .record import GpuRecord, alike, sentences
 from .untested import FEWEST_TO_BLAME_THE_TEST, LAYER, REPORT_IT, untested
 
-# Under the median of like GPUs. Healthy ones differ by 8 % on average.
+# These drops are measured from the median of similar GPUs. Healthy ones differ by 8 % on average.
 WARN_DROP, FAIL_DROP = 0.07, 0.12
-# Some healthy fleets span 22 %, so the line moves down with the spread, as far as this.
+# Some healthy fleets span 22 %, so the threshold moves down with the spread, but no further than this.
 MOST_DROP = 0.25
 FEWEST_FOR_A_SPREAD = 16
-# With fewer, one fast GPU could convict a healthy one.
+# With fewer controls, one fast GPU could make a healthy one faulty.
 FEWEST_CONTROLS = 2
 
 
@@ -62,16 +62,16 @@ MEMORY_BANDWIDTH = Rate(
 
 
 class Comparison:
-    """One rate among GPUs of one kind and power limit. Each counts with its best run."""
+    """A comparison of one rate among GPUs of one kind and power limit. Each GPU counts with its best run."""
 
     def __init__(self, rate: Rate, records: Sequence[GpuRecord]) -> None:
         self._rate = rate
         self._values = {record: max(rate.figures(record)) for record in records}
-        # By the first runs, so that a retest does not move the line.
+        # Use the first runs, so that a retest does not move the threshold.
         first = [rate.figures(record)[0] for record in records]
         self._median = statistics.median_high(first)
         self._floor = self._published_floor(records[0])
-        # A floor that every GPU misses is more likely ours than theirs.
+        # If every GPU misses the floor, the floor is more likely wrong than the GPUs.
         is_missed_by_all = max(self._values.values()) < (self._floor.value or 0)
         self._doubts_floor = is_missed_by_all and len(records) >= FEWEST_TO_BLAME_THE_TEST
         limits = [self._from_like(first)] if self._doubts_floor else [self._from_like(first), self._floor]
@@ -180,7 +180,10 @@ class Comparison:
 
 
 def power_limit_findings(records: Sequence[GpuRecord]) -> Iterator[Finding]:
-    """A GPU under a lower limit is compared with no other, yet every collective waits for it."""
+    """Yield a finding for each GPU under a lower power limit than its model's usual one.
+
+    Such a GPU is compared with no other, yet every collective waits for it.
+    """
     limited = [record for record in records if record.power_limit_watts]
     for group in alike(limited, lambda record: (record.device_id, record.model)):
         usual = commonest(record.power_limit_watts or 0 for record in group)

@@ -1,4 +1,4 @@
-"""What happens when the test itself cannot work. It has not met a GPU, so its own mistake must not stop a pipeline."""
+"""Handle a test that cannot work. It has never run on a real GPU, so its own mistake must not stop a pipeline."""
 
 from __future__ import annotations
 

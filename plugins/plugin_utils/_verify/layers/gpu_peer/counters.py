@@ -25,7 +25,7 @@ CORRECTABLE_PER_SECOND = 100
 
 @contextlib.contextmanager
 def watching_gpus(session: Session, hosts: Sequence[Host]) -> Iterator[dict[Host, DriverStatus]]:
-    """Judges these hosts' GPUs over what runs inside the block. What it yields then gets their state."""
+    """Judge these hosts' GPUs over whatever runs inside the block. The yielded dict gets their state afterwards."""
     before = ask_gpus(session, [host for host in hosts if len(host.gpu.gpus) > 1], LinkCounters)
     states: dict[Host, DriverStatus] = {}
     yield states

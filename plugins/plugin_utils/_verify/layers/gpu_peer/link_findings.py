@@ -76,7 +76,7 @@ def _short_of_links(host: Host, links: GpuLinks) -> Iterator[Finding]:
 
 
 def _host_finding(host: Host, status: Status, summary: str, remedy: str | None = None) -> Finding:
-    """What affects all its links at once lies with the driver or the fabric manager."""
+    """Return a finding about all of a host's links at once, which points at the driver or the fabric manager."""
     return Finding(
         check=GpuPeerCheck.NVLINK,
         status=status,

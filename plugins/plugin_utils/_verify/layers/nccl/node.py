@@ -40,7 +40,7 @@ def on_each_host(session: Session, collectives: Collectives, case: Case) -> None
     for host, own in results.items():
         if collectives.is_gone(host):
             continue
-        # A hang or a wrong value does not pass by going away.
+        # A hang or a wrong value still counts if a later run does not show it.
         result = next((each for each in own if each.error), None) or median(own)
         judged = Judged(
             check=JobCheck.NCCL_NODE,
@@ -60,7 +60,10 @@ def on_each_host(session: Session, collectives: Collectives, case: Case) -> None
 
 
 def _needs_a_retest(results: Sequence[Result], limit: Limit, usual: float) -> bool:
-    """An error may be a hang, which is costly. It is tried once more, and only if that could convict."""
+    """Return whether to run again.
+
+    An error may be a costly hang, so it gets one retest, and only if that can prove it.
+    """
     if any(result.error for result in results):
         return len(results) == 1 and results[0].evidence.kind == "figure"
     return is_slow(results[0], limit) or _lags(results[0], usual)
@@ -71,7 +74,7 @@ def _lags(result: Result, usual: float) -> bool:
 
 
 def _usual_figures(results: Mapping[Host, Result]) -> dict[Host, float]:
-    """For each host, the median of its like. It is zero where they are too few."""
+    """Return for each host the median of similar hosts, or zero where they are too few."""
     values = _by_build(results)
     medians = {build: statistics.median_high(own) for build, own in values.items() if len(own) >= FEWEST_TO_COMPARE}
     return {host: medians.get(build_of(host), 0) for host in results}

@@ -19,13 +19,13 @@ from ...soak.symptoms import Symptom, findings_of, fleet_note, hosts_in
 from ..common.ports import adapter_model
 from ..common.unread import graded
 
-# After correction, as NVIDIA's NVSentinel has them.
+# The limits for the bit-error rate after correction, as NVIDIA's NVSentinel has them.
 FATAL_BER, HEALTHY_BER = 1e-12, 1e-15
-# Before it. The FEC of 400G links gives out at about 2e-4.
+# The limit before correction. The FEC of 400G links gives out at about 2e-4.
 HIGH_RAW_BER = 1e-5
 # mlxlink says this of many sound links too, so Oracle fails it only above this rate before correction.
 BAD_SIGNAL, BAD_SIGNAL_RAW_BER = "Bad signal integrity", 1e-7
-# What a lane reads that the link does not use. A link that is up has no dark lane of its own.
+# A lane that the link does not use reads this. A link that is up has no dark lane of its own.
 DARK_DBM = -40
 # Setting up an Ethernet interface takes its carrier down once or twice.
 MOST_INFINIBAND_DOWNS, MOST_ETHERNET_DOWNS = 2, 4
@@ -43,7 +43,7 @@ QUANTITIES: dict[Quantity, tuple[str, str, Status, str]] = {
 
 
 def signal_findings(fleet: Fleet, links: Mapping[Part, Link]) -> Iterator[Finding]:
-    # What takes root is listed once, with all else that does.
+    # Whatever cannot be read without root is reported once, in a single finding.
     links = {part: link for part, link in links.items() if Unread.SIGNALS not in fleet.hosts[part.host].seen.unread}
     signals = {part: link.signal for part, link in links.items() if link.signal}
     rated = {part: signal for part, signal in signals.items() if signal.ber is not None or signal.verdict}
@@ -151,7 +151,7 @@ def _label(signal: Signal) -> str:
 
 
 def _flaps(link: Link) -> Symptom | None:
-    """Only a warning: the cable may have been replaced since, or the switch restarted."""
+    """Warn of a link that has gone down often. It is no failure: the cable may be new, or the switch restarted."""
     seconds = link.uptime_seconds or 0
     allowed = (MOST_ETHERNET_DOWNS if link.interface else MOST_INFINIBAND_DOWNS) + seconds // WEEK_SECONDS
     if link.downs is None or link.downs <= allowed:

@@ -1,4 +1,4 @@
-"""The layer `platform`, on the server around the GPUs: its errors, its disks, and how it differs from its like."""
+"""The layer `platform`, on the server around the GPUs: its errors, its disks, and how it differs from similar ones."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ HARMLESS_PCIE_ERRORS = frozenset(
 # A disk is short of space when it is under both the share and the size.
 WARN_FREE_SHARE, WARN_FREE_BYTES = 0.10, 50 * 2**30
 FAIL_FREE_SHARE, FAIL_FREE_BYTES = 0.02, 2**30
-# One module of 48 is 2 %. Kernels keep less than that for themselves.
+# One memory module of 48 is 2 %. Kernels keep less than that for themselves.
 MEMORY_SHARE = 0.985
 
 
@@ -129,7 +129,7 @@ def _uncounted(check: PlatformCheck, counter: str, hosts: Sequence[Host]) -> Ite
 
 
 def _sizes(like: Mapping[Host, Chassis]) -> Iterator[Finding]:
-    """Servers of one model may have been bought in two sizes, so a difference only warns."""
+    """Warn of a host with less memory or fewer CPUs. It is no failure, since a model may be bought in two sizes."""
     gibs = {host: round(chassis.memory_bytes / 2**30) for host, chassis in like.items() if chassis.memory_bytes}
     cpus = {host: chassis.cpus for host, chassis in like.items() if chassis.cpus}
     for sizes, unit, share, remedy in (
@@ -149,7 +149,7 @@ def _sizes(like: Mapping[Host, Chassis]) -> Iterator[Finding]:
 
 
 def _odd_versions(name: str, versions: Mapping[Host, Sequence[str | None]]) -> Iterator[Finding]:
-    """Hosts are compared by their whole sets, since one board may hold GPUs of several versions by design."""
+    """Yield the odd versions. Hosts are compared by their whole sets, since a board may mix GPU versions by design."""
     sets = {host.name: listing(filter(None, own)) for host, own in versions.items() if any(own)}
     counts = Counter(sets.values()).most_common()
     if len(counts) < 2:

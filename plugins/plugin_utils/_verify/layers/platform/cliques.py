@@ -17,7 +17,7 @@ REJOIN = "Check the rack's NVLink partitions. After a change, reset the GPUs or 
 
 
 def clique_of(host: Host) -> str | None:
-    """As Kubernetes labels it: the cluster's UUID, a dot and the clique's number. None unless all its GPUs agree."""
+    """Return the host's NVLink clique as Kubernetes labels it, "UUID.NUMBER", or None unless all its GPUs agree."""
     cliques = {(gpu.cluster_uuid, gpu.clique_id) for gpu in host.seen.driver.gpus}
     if len(cliques) != 1:
         return None
@@ -26,7 +26,10 @@ def clique_of(host: Host) -> str | None:
 
 
 def clique_findings(hosts: Sequence[Host]) -> Iterator[Finding]:
-    """Where a host's GPUs have not joined the fabric, that is the finding, and it has no clique to judge."""
+    """Judge the hosts' cliques.
+
+    A host whose GPUs have not joined the fabric has a finding for that, and is left out.
+    """
     joined = [host for host in hosts if _has_joined(host)]
     clusters: dict[str, dict[str, list[Host]]] = defaultdict(lambda: defaultdict(list))
     outside = []
@@ -62,7 +65,7 @@ def _has_turned_it_off(host: Host) -> bool:
 
 
 def _split_findings(cluster: str, cliques: Mapping[str, Sequence[Host]]) -> Iterator[Finding]:
-    """A cluster is a rack. Its cliques are its partitions, which a site may well have made."""
+    """Judge the cliques of one NVLink cluster, which is a rack. They are its partitions, which a site may have made."""
     shared = {clique: members for clique, members in cliques.items() if len(members) > 1}
     alone = {clique: members[0] for clique, members in cliques.items() if len(members) == 1}
     if not shared and len(alone) > 1:

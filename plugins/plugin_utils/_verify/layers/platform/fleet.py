@@ -54,7 +54,10 @@ def _on_the_node(host: Host) -> int:
 
 
 def _count_of_like_hosts(counts: Sequence[int]) -> int:
-    """Most hosts may have lost a GPU. But one with twice as many, or more, is another kind of server."""
+    """Return the count to expect: the highest that is under twice the usual one.
+
+    Most hosts may have lost a GPU. But a host with twice as many, or more, is another kind of server.
+    """
     usual = commonest(counts)
     return max((count for count in counts if count < 2 * usual), default=usual)
 
@@ -95,14 +98,17 @@ def _foreign_gpus(host: Host) -> Finding:
 
 
 def _may_understate(host: Host, name: str) -> bool:
-    """Only traffic shows whether such a port has its declared rate."""
+    """Return whether the port may state a lower rate than it has, so that only traffic can show the declared rate."""
     if name not in host.rails_by_name or name in host.seen.port_speeds:
         return False
     return host.traits.may_hide_planes or not host.traits.states_true_rate(host.ports[name])
 
 
 def _declared_network(host: Host, *, is_alone: bool) -> Iterator[Finding]:
-    """The planner has already compared the hosts with each other."""
+    """Compare the host's network with the declared values.
+
+    The planner has already compared the hosts with each other.
+    """
     options, socket = host.options, host.plan.wiring.socket
     speeds = host.seen.port_speeds
     links = [(rail.name, max(rail.rate_gbit_s, speeds.get(rail.name, 0)), rail.mtu) for rail in host.working_rails]

@@ -24,14 +24,17 @@ from .host import host_findings
 from .links import judge_links
 
 GPU_LAYERS = {"gpu_compute", "gpu_peer", "gpudirect", "nccl"}
-# Provisioning only warns of these.
+# Provisioning only warns of these checks.
 GRAVER: dict[Check, Status] = {NetworkCheck.RDMA_VERBS: "fail"}
-# The rails that these name are not measured, so they fail a run of any layer.
+# The rails that these checks name are not measured, so they fail a run of any layer.
 STOP_RAILS = (NetworkCheck.GID_INDEX, NetworkCheck.PARTITION_KEY)
 
 
 def judge_platform(session: Session, layers: Sequence[Layer]) -> None:
-    """What planning found counts in every run, because nothing can be measured on a broken plan."""
+    """Judge what was read on the hosts.
+
+    The plan's findings count in every run, because measuring needs a working plan.
+    """
     fleet, ledger, lowest = session.fleet, session.ledger, layers[0]
     hosts, is_asked_for = list(fleet.hosts.values()), lowest == "platform"
     findings = [_as_verified(finding, fleet) for finding in fleet.findings]
@@ -67,7 +70,7 @@ def _as_verified(planned: Finding, fleet: Fleet) -> Finding:
 
 
 def _is_said_better(fleet: Fleet, planned: Finding) -> bool:
-    """The findings on a host's GPU health say more about its driver than the plan does."""
+    """Return whether the findings on a host's GPU health say more about its driver than this one from the plan."""
     return planned.check is PlatformCheck.NVIDIA_SMI and planned.host in fleet.hosts
 
 

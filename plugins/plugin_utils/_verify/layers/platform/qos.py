@@ -63,7 +63,10 @@ def _unread_findings(fleet: Fleet, settings: Mapping[Part, Qos], unread: list[Pa
 
 
 def _model_port(treatments: Mapping[Part, Treatment]) -> Part:
-    """A reboot loses PFC and nothing turns it on by chance, so a port that has it is the model even in a minority."""
+    """Return the port that the others should match.
+
+    A reboot loses PFC and nothing turns it on by chance, so a port that has it is the model even in a minority.
+    """
     counts = Counter(treatments.values())
 
     def merit(part: Part) -> tuple[bool, bool, int]:
@@ -95,7 +98,10 @@ def _odd_ports(fleet: Fleet, treatments: Mapping[Part, Treatment], model: Part) 
 
 
 def _class_findings(parts: list[Part], qos: Qos, settings: Mapping[str, str]) -> Iterator[Finding]:
-    """Only a warning, because jobs may set their class where we do not see it."""
+    """Warn where NCCL's traffic misses PFC or ECN.
+
+    It is no failure, as jobs may set their class where we cannot see.
+    """
     own = treatment_of(qos, settings)
     sent = f"NCCL sends with traffic class {traffic_class(qos, settings)} (DSCP {own.dscp})"
     if qos.pfc and own.pfc is False:

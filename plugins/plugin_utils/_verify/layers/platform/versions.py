@@ -86,7 +86,10 @@ def _compare(name: str, installed: Sequence[_Installed]) -> Iterator[Finding]:
 
 
 def _matches(version: str | None, declared: str) -> bool:
-    """570 matches 570.86.15, but not 5701. A tilde marks what YAML read as a number, and so may have lost a zero."""
+    """Return whether a version matches the declared one: 570 matches 570.86.15, but not 5701.
+
+    A tilde marks what YAML read as a number, and so may have lost a zero.
+    """
     if not version:
         return False
     if declared.startswith("~"):
