@@ -43,7 +43,7 @@ class Evidence:
     misses: int = 1
     # How many partners it missed the limit with, counting those that pass elsewhere. None for a test within one host.
     partners: int | None = 0
-    # The results of similar parts that passed the same test, each as a share of its own limit. With None, the gate
+    # The results of comparable parts that passed the same test, each as a share of its own limit. With None, the gate
     # takes them from the passing findings that have the same check and limit.
     controls: Sequence[float] | None = None
     # Which test it was, where one check covers several.

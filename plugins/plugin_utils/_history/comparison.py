@@ -14,7 +14,7 @@ from .past import Group, Past, Run
 from .setups import changes_between
 from .slots import Slot
 
-# A part is listed when its figure moved this much more than those of similar parts.
+# A part is listed when its figure moved this much more than those of comparable parts.
 LEAST_PERCENT = 5
 MOST_PARTS = 50
 TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")

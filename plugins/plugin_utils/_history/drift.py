@@ -1,4 +1,4 @@
-"""Find the parts whose figure moves towards its limit, while similar parts stay steady."""
+"""Find the parts whose figure moves towards its limit, while comparable parts stay steady."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ DAY_SECONDS = 86400
 
 class Point(NamedTuple):
     run: Run
-    # The value is corrected as if similar parts had always been where they are now.
+    # The value is corrected as if comparable parts had always been where they are now.
     value: float
 
 

@@ -55,7 +55,7 @@ class Test:
 
 
 class Group(NamedTuple):
-    """The similar parts of one cluster, in one test."""
+    """The comparable parts of one cluster, in one test."""
 
     test: Test
     cluster: str

@@ -30,7 +30,7 @@ class State(NamedTuple):
 
 
 def other_links_down(cluster: Cluster, cabling: Cabling, covered: Mapping[str, Collection[str]]) -> Iterator[Finding]:
-    """Yield a finding for each link that is down while similar hosts use theirs.
+    """Yield a finding for each link that is down while comparable hosts use theirs.
 
     `covered` has each host's ports and interfaces that are rails, or that have a finding already.
     """

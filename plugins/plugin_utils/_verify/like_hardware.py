@@ -72,7 +72,7 @@ class LikeHardware:
         return self._carried != before
 
     def carried_gbit_s(self, host: Host, rail: Rail) -> float | None:
-        """Return the median bandwidth of the similar ports that have carried more than their stated rate."""
+        """Return the median bandwidth of the comparable ports that have carried more than their stated rate."""
         return self._carried.get(_rate_key(host, rail)) if self._carried else None
 
     def rate_gbit_s(self, host: Host, rail: Rail) -> float | None:
@@ -82,7 +82,7 @@ class LikeHardware:
         return self._best.get(_speed_key(host))
 
     def path_gbit_s(self, host: Host, device: PciDevice) -> float | None:
-        """Return the best rate, in this slot of any similar host, of the narrowest PCIe link up to the CPU."""
+        """Return the best rate, in this slot of any comparable host, of the narrowest PCIe link up to the CPU."""
         return self._best.get(_path_key(host, device))
 
     def gpu_pcie_generation(self, host: Host) -> float | None:

@@ -56,7 +56,7 @@ def least(*bounds: float | None) -> float | None:
 
 
 class Hardware:
-    """What each part should deliver, from its declared speed or else from the best of similar parts."""
+    """What each part should deliver, from its declared speed or else from the best of comparable parts."""
 
     def __init__(self, hosts: Iterable[Host]) -> None:
         self._hosts = list(hosts)
@@ -72,7 +72,7 @@ class Hardware:
     def rate(self, host: Host, rail: Rail) -> float:
         """Return the rate that a rail should have.
 
-        That is the declared rate, or else what similar ports have carried beyond their stated rate, or else the best
+        That is the declared rate, or else what comparable ports have carried beyond their stated rate, or else the best
         stated rate.
         """
         return host.options.rate_gbit_s or self._like.carried_gbit_s(host, rail) or self._stated_rate(host, rail)
@@ -133,7 +133,9 @@ class Hardware:
         return pcie_gbit_s(speed, width)
 
     def trained_width(self, host: Host, gpu: PciDevice) -> int | None:
-        """Return the link width of similar GPUs where a guest cannot see what the slot allows, and otherwise None."""
+        """Return the link width of comparable GPUs where a guest cannot see what the slot allows,
+        and otherwise None.
+        """
         return self._like.gpu_trained_width(host, gpu) if hides_its_link(host, gpu) else None
 
     def is_beside_gpu(self, host: Host, rail: Rail) -> bool:
@@ -232,7 +234,7 @@ def latency_limit(host: Host, rail: Rail) -> Limit:
 
 
 def from_peers(values: Sequence[float], noun: str) -> Limit:
-    """Return a limit from the median of similar parts, for a test that no formula covers."""
+    """Return a limit from the median of comparable parts, for a test that no formula covers."""
     if len(values) < FEWEST_TO_COMPARE:
         return TOO_FEW
     middle = statistics.median_high(values)

@@ -1,4 +1,4 @@
-"""Raise the limits where similar ports carry more than their stated rate, which is only a claim."""
+"""Raise the limits where comparable ports carry more than their stated rate, which is only a claim."""
 
 from __future__ import annotations
 

@@ -44,7 +44,7 @@ def shared_finding(domain: Domain, findings: Sequence[Finding]) -> Finding:
 
 
 def marginal_finding(findings: Sequence[Finding]) -> Finding:
-    """Return one finding for all the parts that miss a limit by no more than the noise between similar parts."""
+    """Return one finding for all the parts that miss a limit by no more than the noise between comparable parts."""
     typical = _typical(findings)
     return replace(
         typical,

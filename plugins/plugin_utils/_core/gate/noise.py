@@ -1,4 +1,4 @@
-"""Decide whether a measurement that misses its limit is clearly worse than those of similar parts."""
+"""Decide whether a measurement that misses its limit is clearly worse than those of comparable parts."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..findings import Finding
 
 # A miss is noise if it is within this share of the median, or within this many standard deviations.
 NOISE_SHARE, NOISE_DEVIATIONS = 0.03, 5
-# However widely similar parts spread, a result under this share of the slowest of them is not noise.
+# However widely comparable parts spread, a result under this share of the slowest of them is not noise.
 CLEAR_SHARE = 0.85
 # This factor turns the median absolute deviation into a standard deviation that a few outliers do not move.
 MAD_TO_DEVIATION = 1.4826

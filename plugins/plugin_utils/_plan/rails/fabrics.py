@@ -62,7 +62,7 @@ def _manager_guid(port: Port) -> str | None:
 
 
 def _split_by(mark_of: Callable[[Port], str | None], ports: Sequence[Port]) -> None:
-    """Split each subnet whose ports show different marks. A port that shows none goes with similar ports."""
+    """Split each subnet whose ports show different marks. A port that shows none goes with comparable ports."""
     marks = {port: mark_of(port) for port in ports}
     in_fabric = defaultdict(list)
     in_slot = defaultdict(list)

@@ -87,7 +87,7 @@ def _rails_of_a_silent_cluster(
 
 def _untested_ports(everyone: Sequence[Port]) -> set[Port]:
     """Return the ports with nothing against them but a TCP probe that failed or could not be sent."""
-    # A port that lacks an address while similar ports have one is at fault.
+    # A port that lacks an address while comparable ports have one is at fault.
     probed = [port for port in everyone if port.ip and not port.cannot_be_probed]
     probed_places: set[Hashable] = {port.slot for port in probed} | {port.kind for port in probed}
     untested = set()

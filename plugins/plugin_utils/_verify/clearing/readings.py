@@ -55,8 +55,8 @@ def _pcie_rate(entry: Record, device: str | None) -> float | None:
     return round(rate) if rate else None
 
 
-# For each check that compares a host with similar ones, how to read its value from the host's entry, in the unit of its
-# findings.
+# For each check that compares a host with comparable ones, how to read its value from the host's entry, in the unit of
+# its findings.
 READERS: dict[str | None, Callable[[Record, str | None], float | None]] = {
     PlatformCheck.GPU_COUNT: lambda entry, _: len(entry.get("gpus", ())),
     NetworkCheck.RDMA_PORT_COUNT: lambda entry, _: len(entry.get("ports", ())),

@@ -16,7 +16,7 @@ from .fault import Fault
 from .readings import CHECKS, reading_in
 from .variables import variables_of
 
-# The checks whose limit comes from similar hosts, with the unit of each.
+# The checks whose limit comes from comparable hosts, with the unit of each.
 UNITS: dict[str | None, str] = {
     PlatformCheck.GPU_COUNT: "GPUs",
     NetworkCheck.RDMA_PORT_COUNT: "ports",
@@ -44,7 +44,7 @@ def _still_there(host: Host, fault: Fault) -> Iterator[Finding]:
     """Yield a finding if an earlier fault is unchanged. A host that lost a GPU looks whole when it is alone."""
     value = reading_in(host_entry(host).as_json(), fault)
     if value is None and fault.check == NetworkCheck.RDMA_PORT_RATE and fault.device in host.ports:
-        # With no similar host to show that it is a rail, the plan leaves a slower port out.
+        # With no comparable host to show that it is a rail, the plan leaves a slower port out.
         value = host.ports[str(fault.device)].rate_gbit_s
     if fault.check not in UNITS or value is None or fault.measured is None or fault.limit is None:
         return

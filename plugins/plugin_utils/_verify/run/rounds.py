@@ -58,7 +58,7 @@ def run_first_rounds(session: Session, readings: Readings, measure: Measure, nou
 
 
 def hold_to_peers(readings: Readings, noun: str) -> None:
-    """Give the parts that have no limit from a formula one from similar parts, after the first rounds."""
+    """Give the parts that have no limit from a formula one from comparable parts, after the first rounds."""
     groups: dict[Hashable, list[Part]] = defaultdict(list)
     for part in readings.parts:
         if part.limit is None:

@@ -1,4 +1,4 @@
-"""Tell a dip from what the other loads cost, by comparing a part with similar parts in the same run."""
+"""Tell a dip from what the other loads cost, by comparing a part with comparable parts in the same run."""
 
 from __future__ import annotations
 

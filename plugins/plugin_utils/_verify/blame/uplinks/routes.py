@@ -71,7 +71,7 @@ def ask_the_switches(switches: Switches, load: Load, verdict: Verdict, topology:
 
 
 def stated_shortfalls(topology: Topology) -> dict[str, str]:
-    """Return for each switch how its working links fall short of those that most similar switches have."""
+    """Return for each switch how its working links fall short of those that most comparable switches have."""
     by_spine_group: dict[str | None, dict[str, Counter[str]]] = defaultdict(dict)
     for leaf in topology.switches.values():
         if leaf.tier == LEAF_TIER and leaf.uplinks_gbit_s:

@@ -1,4 +1,4 @@
-"""How the GPUs of each host are joined, and how they should be, as the best of similar hosts shows."""
+"""How the GPUs of each host are joined, and how they should be, as the best of comparable hosts shows."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class GpuLinks:
     def are_optional(self, host: Host) -> bool:
         """Return whether the host may lack links.
 
-        Bridges for PCIe cards are an extra, which most similar hosts may lack.
+        Bridges for PCIe cards are an extra, which most comparable hosts may lack.
         """
         if host.options.nvlink_count or has_fabric(host):
             return False

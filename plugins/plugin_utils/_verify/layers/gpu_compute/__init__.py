@@ -1,1 +1,1 @@
-"""The layer `gpu_compute` tests each GPU's speed, arithmetic, memory and heat, and compares it with similar GPUs."""
+"""The layer `gpu_compute` tests each GPU's speed, arithmetic, memory and heat, and compares it with comparable GPUs."""

@@ -1,4 +1,6 @@
-"""Decide which results are right, from the known answer and from what similar GPUs agree on, and name who differs."""
+"""Decide which results are right, from the known answer and from what comparable GPUs agree on,
+and name who differs.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Compare each GPU's speed and memory bandwidth with those of similar GPUs, and with a published floor."""
+"""Compare each GPU's speed and memory bandwidth with those of comparable GPUs, and with a published floor."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .published import MEMORY_SHARE, SPEED_SHARE, Published, published_for
 from .record import GpuRecord, alike, sentences
 from .untested import FEWEST_TO_BLAME_THE_TEST, LAYER, REPORT_IT, untested
 
-# These drops are measured from the median of similar GPUs. Healthy ones differ by 8 % on average.
+# These drops are measured from the median of comparable GPUs. Healthy ones differ by 8 % on average.
 WARN_DROP, FAIL_DROP = 0.07, 0.12
 # Some healthy fleets span 22 %, so the threshold moves down with the spread, but no further than this.
 MOST_DROP = 0.25

@@ -74,7 +74,7 @@ def _lags(result: Result, usual: float) -> bool:
 
 
 def _usual_figures(results: Mapping[Host, Result]) -> dict[Host, float]:
-    """Return for each host the median of similar hosts, or zero where they are too few."""
+    """Return for each host the median of comparable hosts, or zero where they are too few."""
     values = _by_build(results)
     medians = {build: statistics.median_high(own) for build, own in values.items() if len(own) >= FEWEST_TO_COMPARE}
     return {host: medians.get(build_of(host), 0) for host in results}

@@ -21,7 +21,7 @@ from ...ledger import Figure
 LAYER: Layer = "nccl"
 UNIT = "GB/s"
 RETESTS = 2
-# A host or a group that meets its limit still gets a warning under this share of what similar ones give.
+# A host or a group that meets its limit still gets a warning under this share of what comparable ones give.
 LAG_SHARE = 0.92
 HOST_REMEDY = "Look at the lower layers' findings for it, then at its NCCL settings, library and rank placement."
 GROUP_REMEDY = "Check the switches between them, adaptive routing and flow control. On InfiniBand, run ibdiagnet."

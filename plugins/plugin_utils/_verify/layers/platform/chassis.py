@@ -1,4 +1,6 @@
-"""The layer `platform`, on the server around the GPUs: its errors, its disks, and how it differs from similar ones."""
+"""The layer `platform`, on the server around the GPUs: its errors, its disks, and how it differs
+from comparable ones.
+"""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ MAJORITY = "what most comparable devices have"
 
 
 class _Widths:
-    """How wide a link should be: as the widest in the same slot of a similar host, and as most of its model."""
+    """How wide a link should be: as the widest in the same slot of a comparable host, and as most of its model."""
 
     def __init__(self, devices: Iterable[tuple[Hashable, PciDevice]]) -> None:
         self._widest: dict[Hashable, int] = defaultdict(int)
