@@ -20,9 +20,7 @@ def reaches_beyond_link(address: Address) -> bool:
 
 
 def nccl_address(interface: Interface, family: str) -> Address | None:
-    """Return the one address that NCCL takes for `=NAME`: the first of the family that has no
-    label such as `NAME:1`.
-    """
+    """Return the address that NCCL takes for `=NAME`: the first of the family without a label such as `NAME:1`."""
     return next((each for each in interface.addresses if each.family == family and each.label == interface.name), None)
 
 

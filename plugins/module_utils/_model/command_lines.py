@@ -139,8 +139,9 @@ class CommandLines:
         return [*words, *options, *self.setup.arguments.get(command.tool, []), *self._start(rank, as_rank=True)]
 
     def _mpirun_options(self) -> list[str]:
-        """Return the options for how mpirun starts its daemons. --prefix gives them its folders,
-        and any OPAL_PREFIX.
+        """Return the options for how mpirun starts its daemons.
+
+        With --prefix they get its folders, and OPAL_PREFIX where that is set.
         """
         ssh = " ".join(self.setup.arguments["ssh"])
         options = ["--prefix", self.mpi.home] if self.mpi.home else []

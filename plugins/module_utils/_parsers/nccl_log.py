@@ -180,9 +180,7 @@ class LogReader:
         self._endings.end_file()
 
     def _mend_tears(self) -> dict[int, int]:
-        """Give the lines of each torn name to its real host, and return the hosts' numbers by
-        those of the torn names.
-        """
+        """Give each torn name's lines to its real host, and return a map from the name's number to the host's."""
         names = {}
         for number, text in enumerate(self._speakers.names):
             host = self._hosts[number]

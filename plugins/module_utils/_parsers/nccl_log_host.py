@@ -122,9 +122,7 @@ class HostReader:
         return endpoint[1] if endpoint else None
 
     def absorb(self, torn: HostReader) -> None:
-        """Take over what was read under a torn form of this host's name, wherever this reader has
-        nothing of its own.
-        """
+        """Fill this reader's gaps from what was read under a torn form of its host's name."""
         self._settings = torn._settings | self._settings
         for name, value in vars(torn).items():
             if not getattr(self, name) and value is not None:

@@ -17,9 +17,7 @@ _MAX_HOSTS_NAMED = 256
 
 
 def verify_command(faults: Sequence[Fault], job_hosts: Iterable[str]) -> str | None:
-    """Return the command that would confirm the faults, or None if none can confirm the first, as
-    for a program's bug.
-    """
+    """Return the command that would confirm the faults, or None if the first is beyond it, as a program's bug is."""
     if not faults or not faults[0].layer:
         return None
     confirmable = [fault for fault in faults if fault.layer]

@@ -19,9 +19,7 @@ def deviation(values: Sequence[float]) -> float:
 
 
 def run_to_run_deviation(values: Sequence[float]) -> float:
-    """Estimate the noise from the changes between consecutive runs, so that neither a drift nor a
-    step counts as noise.
-    """
+    """Estimate the noise from the changes between consecutive runs, so that a drift or a step does not count."""
     changes = [abs(later - earlier) for earlier, later in itertools.pairwise(values)]
     return MAD_TO_DEVIATION * statistics.median(changes) / math.sqrt(2)
 

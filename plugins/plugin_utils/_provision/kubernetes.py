@@ -56,9 +56,7 @@ ManifestDumper.add_representer(Quoted, _represent_text)
 
 
 def manifest_files(hosts: Sequence[HostEntry], shared_socket_ifname: str | None) -> dict[str, str]:
-    """Return the text of each of MANIFESTS from the hosts' entries in the report, or none if no
-    host was provisioned.
-    """
+    """Return the text of each of MANIFESTS from the hosts' entries, or none if no host was provisioned."""
     provisioned = [host for host in hosts if host.get("environment")]
     if not provisioned:
         return {}

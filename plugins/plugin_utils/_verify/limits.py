@@ -133,9 +133,7 @@ class Hardware:
         return pcie_gbit_s(speed, width)
 
     def trained_width(self, host: Host, gpu: PciDevice) -> int | None:
-        """Return the link width of comparable GPUs where a guest cannot see what the slot allows,
-        and otherwise None.
-        """
+        """Return the link width of comparable GPUs where a guest cannot see what the slot allows, or else None."""
         return self._like.gpu_trained_width(host, gpu) if hides_its_link(host, gpu) else None
 
     def is_beside_gpu(self, host: Host, rail: Rail) -> bool:

@@ -89,8 +89,9 @@ def _values(options: Sequence[str], key: str) -> list[str]:
 
 
 def _quoted(value: str) -> str:
-    """Put a value with a semicolon in single quotes, which survive grubby's sed and shell file, and
-    which GRUB removes.
+    """Put a value that has a semicolon in single quotes.
+
+    grubby passes text through sed and into a shell file. Single quotes survive both, and GRUB removes them.
     """
     name, equals, rest = value.partition("=")
     return f"{name}{equals}'{rest}'" if ";" in rest else value

@@ -65,9 +65,7 @@ def _without(mapping: Manifest, keys: tuple[str, ...]) -> Manifest:
 
 
 def _keep_settings_of_command(container: Manifest) -> None:
-    """Turn the NCCL settings that the container's command would export into variables, because we
-    replace the command.
-    """
+    """Turn the NCCL settings that the container's command would export into variables, since we replace it."""
     values: dict[str, set[str]] = {}
     for word in (*(container.get("command") or []), *(container.get("args") or [])):
         script = re.sub(r"(?:^|\s)#.*", "", str(word))

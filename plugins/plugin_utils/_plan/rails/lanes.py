@@ -11,9 +11,7 @@ from .ports import Port
 
 
 def number_lanes(choice: RailChoice) -> dict[Port, int]:
-    """Give each rail a lane number: by its cable, or by its subnet where most hosts share one,
-    and then by its place.
-    """
+    """Number each rail's lane: by its cable, or by its subnet where most hosts share one, and then by its place."""
     hosts = [rails for rails in choice.rails.values() if rails]
     places: dict[Port, Hashable] = {}
     for network, members in _by_network(hosts).items():

@@ -71,9 +71,7 @@ class Cabling:
         return f"Check its cable and {far_end}."
 
     def _declared(self, node: Node, names: tuple[str | None, ...], found: CableEnd | None) -> CableEnd | None:
-        """Return a cable's end under the user's name for the switch, unless another switch is
-        known to have that name.
-        """
+        """Return a cable's end under the user's name for the switch, unless another switch has that name."""
         declared = node.options.switches
         switch = next((declared[name] for name in (*names, EVERY_PORT) if name and name in declared), None)
         if switch is None or (found and switch in (found.switch, *found.switch.split(BOND_JOINER))):

@@ -42,9 +42,7 @@ def listed_findings(findings: Sequence[ReportedFinding]) -> list[dict[str, Any]]
 
 
 def _likeness(finding: ReportedFinding) -> Hashable | None:
-    """Return a key under which equal findings share an entry, or None for one that needs its own, as a broken part
-    does.
-    """
+    """Return a key under which equal findings share an entry, or None, as for a broken part, which gets its own."""
     is_broken_part = finding.status == "fail" and finding.fault_kind == "hardware"
     if is_broken_part or not finding.host:
         return None
@@ -65,9 +63,7 @@ def _entry(group: Sequence[ReportedFinding]) -> dict[str, Any]:
 
 
 def _link_id(entry: Listed) -> str:
-    """Return an entry's id, made of the place and the check, so that a link leads to the same
-    fault in a later report.
-    """
+    """Return an entry's id from its place and check, so that a link finds the same fault in a later report."""
     if len(entry["parts"]) == 1:
         place = entry["parts"][0]
     else:

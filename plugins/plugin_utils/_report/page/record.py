@@ -65,8 +65,9 @@ def check_rows(findings: Sequence[ReportedFinding], results: Sequence[Figure]) -
 
 
 def _collectives(results: Sequence[Figure]) -> dict[tuple[Any, ...], str | None]:
-    """Return a table that finds a finding's collective, which it does not name, by its figure and
-    limit or its limit.
+    """Return each collective by its test, figure and limit, and by its test and limit alone.
+
+    A finding names no collective, so it is looked up this way. A key that fits several has None.
     """
     found: dict[tuple[Any, ...], str | None] = {}
     for result in results:

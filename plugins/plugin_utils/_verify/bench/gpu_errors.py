@@ -33,7 +33,7 @@ def explained(fault: Fault, lines: Sequence[str]) -> Fault:
     if cause is FABRIC_NOT_READY:
         return replace(fault, gpu=None, fault_kind=kind, evidence=READ)
     if kind == "configuration" and (cause.layer == "gpu_peer" or cause.check is LogCheck.NVLINK_FABRIC):
-        # The job's own container may be what keeps the GPUs apart, so it has to repeat while like hosts pass.
+        # The job's own container may be what keeps the GPUs apart, so it has to repeat while comparable hosts pass.
         error = f"{cause.summary.rstrip('.')}; {fault.error}"
         return replace(fault, error=error, gpu=None, fault_kind=kind, evidence=FIGURE)
     return fault

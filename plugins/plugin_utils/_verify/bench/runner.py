@@ -93,9 +93,7 @@ def sizes(hosts: Group) -> tuple[int, int]:
 
 
 def deadline(hosts: Group, gbyte_s: float) -> float:
-    """Return the seconds for a run at a quarter of the expected speed, so that a slow run finishes
-    and a hung one ends.
-    """
+    """Return the time for a run at a quarter of the expected speed, so that a slow run ends before it is killed."""
     _, last = sizes(hosts)
     moved_gbyte = 8 * (ITERATIONS + WARM_UPS) * last / 1e9
     return hosts[0].options.nccl_timeout_seconds or math.ceil(START_UP_SECONDS + len(hosts) + 4 * moved_gbyte / gbyte_s)

@@ -206,9 +206,7 @@ def _passing_gpus(session: Session) -> dict[str, dict[str, Burn]]:
 
 
 def _warm_speed(samples: Sequence[SpeedSample]) -> float:
-    """Return the best speed in the run's second half, when the GPU is hot again and a collective
-    is least in the way.
-    """
+    """Return the best speed in the run's second half, when the GPU is hot and a collective is least in the way."""
     return max(sample.tflop_s for sample in samples[len(samples) // 2 :])
 
 

@@ -38,9 +38,7 @@ class Leaves:
         self.may_be_apart = False
 
     def map_first(self) -> None:
-        """Map the leaves before measuring, except in a small cluster with nothing declared, which waits until it is
-        slow.
-        """
+        """Map the leaves before measuring. A small cluster with nothing declared is mapped only when it is slow."""
         if count_hosts(self._parts) >= FEWEST_HOSTS_WITH_UPLINKS or len({part.switch for part in self._parts}) > 1:
             self.map()
 

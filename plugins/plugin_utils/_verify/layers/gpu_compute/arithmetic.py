@@ -1,6 +1,4 @@
-"""Decide which results are right, from the known answer and from what comparable GPUs agree on,
-and name who differs.
-"""
+"""Decide which results are right, by the known answer and by what comparable GPUs agree on, and name who differs."""
 
 from __future__ import annotations
 

@@ -51,9 +51,7 @@ class NcclLimits:
         return self._limit(host, collective, alone=False, in_clique=in_clique)
 
     def ceiling(self, pair: Sequence[Host]) -> float | None:
-        """Return the most that a ring of two hosts can show if its data crossed the network, or None if that is
-        unknown.
-        """
+        """Return the most that a ring of two hosts can show over the network, or None if that is unknown."""
         # On Grace, NVLink may join hosts whose driver is too old to name a clique.
         may_share_nvlink = any(host.is_arm and not self._clique_of(host) for host in pair)
         if may_share_nvlink or self._is_one_clique(pair):

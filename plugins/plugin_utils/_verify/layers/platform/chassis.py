@@ -1,6 +1,4 @@
-"""The layer `platform`, on the server around the GPUs: its errors, its disks, and how it differs
-from comparable ones.
-"""
+"""The layer `platform`, on the server around the GPUs: its errors, its disks, and how it differs from its peers."""
 
 from __future__ import annotations
 

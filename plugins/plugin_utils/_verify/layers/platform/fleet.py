@@ -1,4 +1,4 @@
-"""The layer `platform`, across hosts: counts and links against declared values, or else against like hosts."""
+"""The layer `platform`, across hosts: counts and links against declared values, or else against comparable hosts."""
 
 from __future__ import annotations
 
