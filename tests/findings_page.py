@@ -15,7 +15,7 @@ Use this page to look up a failure or a warning from a run. Here is one, from fo
 FAIL gpu03 mlx5_2:1 (hardware): 188.2 Gb/s, limit 360 (90 % of the port's 400 Gb/s), from gpu03 mlx5_2:1 to
      gpu04 mlx5_2:1. It fails with gpu01, gpu02, gpu04, which did better with others. Check its cable, switch
      port and PCIe link. ibdiagnet shows the link's errors. It is cabled to port 3 of leaf1-2.
-     Faulty: It repeated on an idle host, while like parts passed.
+     Faulty: It repeated on an idle host, while comparable parts passed.
 ```
 
 The JSON report says which check made each finding:

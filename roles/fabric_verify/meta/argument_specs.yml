@@ -155,7 +155,7 @@ argument_specs:
         type: float
         description: >-
           The designed ratio of a leaf switch's bandwidth to its hosts to the bandwidth of its uplinks, such as V(2) for
-          2:1. Without it, each leaf is compared with similar leaves.
+          2:1. Without it, each leaf is compared with comparable leaves.
       fabric_verify_mtu:
         type: int
         description: The MTU that each RoCE rail must have, or the socket interface where there are no rails.

@@ -66,7 +66,7 @@ class FabricCheck(Check):
     UPLINKS = (
         "uplinks",
         About(
-            means="A switch's uplinks carry less than those of similar switches, or less than they were designed for",
+            means="A switch's uplinks carry less than those of comparable switches, or less than their design",
             remedy="Check the switch that the finding names. See [Blame](blame.md)",
             fault_kind="hardware",
             layer="fabric",

@@ -27,7 +27,7 @@ class HistoryCheck(Check):
     DRIFT = (
         "drift",
         About(
-            means="A part's results move towards its limit from run to run, while similar parts stay steady",
+            means="A part's results move towards its limit from run to run, while comparable parts stay steady",
             remedy="Clean or reseat the part before it fails",
             fault_kind="hardware",
         ),

@@ -145,7 +145,7 @@ class NetworkCheck(Check):
     RDMA_PORT_RATE = (
         "rdma_port_rate",
         About(
-            means="An RDMA port has a lower link rate than similar ports, or than you declared",
+            means="An RDMA port has a lower link rate than comparable ports, or than you declared",
             remedy="Check the cable and switch port",
             fault_kind="hardware",
             layer="fabric",
@@ -233,7 +233,7 @@ class NetworkCheck(Check):
     OTHER_LINK_DOWN = (
         "other_link_down",
         About(
-            means="A storage or management link is down on this host, and up on similar hosts",
+            means="A storage or management link is down on this host, and up on comparable hosts",
             remedy="Check the cable and the switch port",
             fault_kind="hardware",
         ),
