@@ -121,9 +121,9 @@ class Tail:
 
 
 def _last_alarms(lines: list[str]) -> list[Alarm]:
-    """Return the alarming lines at a file's end.
+    """Return the alarming lines at a file's end that the job did not outlive.
 
-    Read backwards until so much work follows that no line can be fatal.
+    The file is read backwards, until so much work follows that no earlier line can have ended the job.
     """
     alarms: list[Alarm] = []
     work = 0

@@ -26,7 +26,7 @@ HEADER = "# Managed by Ansible (gpufabric.nccl). It compares this node with what
 def set_node_health(
     module: AnsibleModule, *, state: str, accept_changes: bool, timeout_seconds: float
 ) -> dict[str, Any]:
-    """Install or remove the check. The result's `says` holds the lines that its first run printed."""
+    """Install or remove the check. If its first run does not pass, the result's `says` holds what it printed."""
     files, says = ManagedFiles(module, "node_health"), []
     if state == "absent":
         files.sync([])

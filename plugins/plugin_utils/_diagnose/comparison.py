@@ -74,7 +74,7 @@ def unequal_ports(log: NcclLog) -> Iterator[Fault]:
 
 
 def different_networks(log: NcclLog, *, unreachable: bool, refused: bool) -> Iterator[Fault]:
-    """Yield a fault if the hosts' addresses cannot reach each other.
+    """Yield a fault if the hosts' addresses seem unable to reach each other.
 
     The log has no masks or routes, so addresses count against a job only if it never started.
     """

@@ -63,7 +63,7 @@ class Split:
 
 
 def split_clusters(decision: Decision) -> Split | None:
-    """Split an inventory that holds several clusters, and keep the largest.
+    """Split an inventory that holds several clusters, and keep the partners' cluster or else the largest.
 
     Return None unless some group has no host that can be planned with the rest.
     """

@@ -112,7 +112,8 @@ def _in_state(ranks: Sequence[RasRank], kind: Kind, state: str) -> list[Straggle
 def _behind(communicators: Sequence[Communicator]) -> list[Straggler]:
     """Return the ranks at which the waiting starts: those that are behind somewhere, and ahead nowhere.
 
-    A rank that is ahead of another in some communicator is waiting for it.
+    A rank that is ahead of another in some communicator is waiting for it. If every rank that is behind is also ahead
+    somewhere, all of them are returned as `circular`.
     """
     behind, ahead = [], set()
     for communicator in communicators:

@@ -146,7 +146,7 @@ class _Comparison:
         self._examples = [own for own in hosts if own.node.name in cluster.leaders] or hosts
 
     def even_out(self) -> int:
-        """Give each host the rails that its peers have, and return the usual number of rails."""
+        """Give each host the rails that its peers have, drop rare extra ones, and return the usual number of rails."""
         users = self._count_users()
         owners: Counter[Slot] = Counter()
         for own in self._examples:

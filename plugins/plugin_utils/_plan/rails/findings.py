@@ -83,7 +83,10 @@ def odd_mtus(choice: RailChoice, cluster: Cluster) -> Iterator[Finding]:
 
 
 def extra_rails(choice: RailChoice, cluster: Cluster) -> Iterator[Finding]:
-    """Warn of more rails than GPUs. A storage port with the rails' rate, place and subnet can pass for a rail."""
+    """Warn where the rails outnumber the GPUs unevenly.
+
+    A storage port can pass for a rail if it has their rate and place, and shows no other subnet.
+    """
     suspects: dict[str, list[Port]] = {}
     for host in cluster.judged(choice.hosts):
         own = choice.hosts[host]

@@ -19,7 +19,7 @@ Order = tuple[Prefix, ...]
 
 
 def misordered_rails(choice: RailChoice, cluster: Cluster) -> Iterator[Finding]:
-    """Yield the hosts whose rails are in an odd order, among the hosts of a cluster or rack with the same subnets."""
+    """Yield the findings on rails in an odd order. Hosts are compared where they have the same subnets."""
     alike: dict[Order, dict[str, list[Port]]] = defaultdict(dict)
     for host, rails in choice.rails.items():
         is_subnet_aware = number_in(cluster.nodes[host].settings, "NCCL_IB_SUBNET_AWARE_ROUTING")

@@ -80,7 +80,7 @@ def _detours(proof: Proof, cluster: Cluster) -> Iterator[Finding]:
 
 
 def _slow_links(proof: Proof, cluster: Cluster, cabling: Cabling) -> Iterator[Finding]:
-    """Yield the links that are slower than the network's usual speed, or than the best card of their own model."""
+    """Warn of links that are slower than the network's usual speed, or than the best card of their own model."""
     members = [proof.network.members[host] for host in in_order(proof.joined)]
     best_of_model: dict[str, float] = {}
     for member in members:

@@ -67,7 +67,10 @@ def _node_name(host: Host) -> str:
 
 
 def _resources(group: Group, tasks: int) -> list[str]:
-    """Return srun's options for CPUs and GPUs. With --exclusive alone, a step gets one CPU per task and no GPU."""
+    """Return srun's options for CPUs, GPUs and the partition.
+
+    --exclusive gives the job whole nodes, but its step only one CPU for each task and no GPU.
+    """
     nodes = [host.launchers.slurm for host in group if host.launchers.slurm]
     if len(nodes) < len(group):
         return []
