@@ -44,8 +44,12 @@ class Gpu:
 
 
 def compute_fleet(size=4, layers="gpu_compute", device_id=H100, gpus=2, **variables):
-    fleet = give_probe(linked_fleet(size, gpus=gpus, layers=layers, **variables))
-    for host in fleet.hosts.values():
+    return give_blas(linked_fleet(size, gpus=gpus, layers=layers, **variables), device_id)
+
+
+def give_blas(fleet, device_id=H100):
+    """Gives every host what the layer gpu_compute needs, and GPUs of this model."""
+    for host in give_probe(fleet).hosts.values():
         host.tools[BLAS] = Tool("/usr/lib/libcublas.so.12")
         for index in range(len(host.gpu.gpus)):
             relink(host.gpu.gpus, index, device_id=device_id)

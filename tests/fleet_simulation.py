@@ -204,6 +204,9 @@ class World:
     def _by_address(self):
         return {host.socket.address: host for host in self._fleet.hosts.values() if host.agent}
 
+    def _busbw_at(self, size, peak):
+        return self._noisy(peak * size / (size + 2**25))
+
     def _nccl_tests(self, command):
         words, group = command.arguments, self.group_of(command)
         lines = [f"{host.name}:1:1 [0] NCCL INFO {message}" for host in group for message in self.nccl_log(host)]
@@ -215,7 +218,7 @@ class World:
         peak = self.busbw(group)
         size, last = (int(words[words.index(flag) + 1]) for flag in ("-b", "-e"))
         while size <= last:
-            half = f"1.0 1.0 {self._noisy(peak * size / (size + 2**25))} 0"
+            half = f"1.0 1.0 {self._busbw_at(size, peak)} 0"
             lines.append(f"{size} 1 float sum -1 {half} {half}")
             size *= 2
         return "\n".join([*lines, "# Out of bounds values : 0 OK", "# Avg bus bandwidth    : 1.5", ""])
