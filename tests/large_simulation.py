@@ -1,7 +1,7 @@
 """Simulated clusters of thousands of hosts, with every layer but `workload`.
 
-On a real cluster each node parses its own tools' output, and one process cannot do that for all of them in good time. So
-the real parser reads the first answer of each kind, and the others are copies of it with their own names and figures.
+On a real cluster each node parses its own tools' output, and one process cannot do that for all of them in good time.
+So the real parser reads the first answer of each kind, and the others are copies with their own names and figures.
 """
 
 import itertools

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from .explain import Cause, Kind, Reach, Trial
@@ -16,8 +16,14 @@ EVENLY_FILLED = 0.9
 class Causes:
     def __init__(self, parts: Sequence[Part], trials: Sequence[Trial[Part]], *, has_directions: bool) -> None:
         self._has_directions = has_directions
-        self._fleet = self._with_load("fleet", parts, trials)
-        self._rails = {lane[0].lane: self._with_load("rail", lane, trials) for lane in lanes_of(parts)}
+        misses = [trial for trial in trials if trial.missed]
+        self._fleet = self._with_load("fleet", parts, misses)
+        # A collective's lanes are NVLink cliques, of which there are as many as racks.
+        misses_in = defaultdict(list)
+        for miss in misses:
+            misses_in[miss.ends[0].lane].append(miss)
+        lanes = grouped(parts, lambda part: part.lane)
+        self._rails = {lane: self._with_load("rail", own, misses_in[lane]) for lane, own in lanes.items()}
         self._leaves = {key: frozenset(own) for key, own in grouped(parts, leaf_key).items() if key}
         self._islands = _islands([part for part in parts if not part.leaf], trials)
 
@@ -42,12 +48,12 @@ class Causes:
             yield from self._rails[part.lane]
 
     @staticmethod
-    def _with_load(kind: Kind, parts: Sequence[Part], trials: Sequence[Trial[Part]]) -> list[Cause[Part]]:
+    def _with_load(kind: Kind, parts: Sequence[Part], misses: Sequence[Trial[Part]]) -> list[Cause[Part]]:
         """They are all slow, or all slow in company."""
         if len(parts) < FEWEST_TO_COMPARE:
             return []
         ends = frozenset(parts)
-        company = [trial.company for trial in trials if trial.company > 1 and trial.ends[0] in ends and trial.missed]
+        company = [miss.company for miss in misses if miss.company > 1 and miss.ends[0] in ends]
         return [Cause(kind, ends), Cause("load", ends, from_company=min(company, default=2))]
 
 

@@ -119,7 +119,7 @@ def explain(
     misses = [trial for trial in trials if trial.missed]
     if not misses:
         return []
-    search = _Search(trials)
+    search = _Search(trials, misses)
     queue = []
     for order, cause in enumerate(dict.fromkeys(cause for miss in misses for cause in causes_of(miss))):
         if found := search.weigh(cause):
@@ -159,8 +159,9 @@ def trials_by_end(trials: Iterable[Trial[End]]) -> Mapping[End, list[Trial[End]]
 
 
 class _Search(Generic[End]):
-    def __init__(self, trials: Sequence[Trial[End]]) -> None:
+    def __init__(self, trials: Sequence[Trial[End]], misses: Sequence[Trial[End]]) -> None:
         self._trials_of = trials_by_end(trials)
+        self._open_misses = dict.fromkeys(misses)
         self._explained: set[Trial[End]] = set()
         self._refuted: set[Cause[End]] = set()
         self._controls = _tally(trials)
@@ -169,6 +170,8 @@ class _Search(Generic[End]):
         """It gives None for a cause that is refuted, or not worth a round."""
         if cause in self._refuted:
             return None
+        if len(cause.ends) > len(self._open_misses) and self._explains_nothing(cause):
+            return None
         slowed = [*filter(cause.slows, dict.fromkeys(each for end in cause.ends for each in self._trials_of[end]))]
         open_trials = [trial for trial in slowed if trial not in self._explained]
         misses = [trial for trial in open_trials if trial.missed]
@@ -176,9 +179,7 @@ class _Search(Generic[End]):
             return None
         misses.sort(key=lambda trial: (-trial.score, trial.round))
         best = misses[0].score
-        escapes = [
-            each for each in slowed if each.score > best * (1 / CLEARLY_SLOWER if each.missed else CLEARLY_PASSES)
-        ]
+        escapes = [trial for trial in slowed if _escapes(trial, best)]
         if escapes and not cause.may_be_intermittent:
             self._refuted.add(cause)
             return None
@@ -212,7 +213,20 @@ class _Search(Generic[End]):
             floor = CLEARLY_SLOWER * found.misses[len(found.misses) // 4].score
             found.misses = [trial for trial in found.misses if trial.score >= floor]
         self._explained.update(found.misses)
+        for miss in found.misses:
+            del self._open_misses[miss]
         self._controls.subtract(_tally(found.misses))
+
+    def _explains_nothing(self, cause: Cause[End]) -> bool:
+        """For a cause as wide as a rail, the few misses and one escape settle it without a look at every trial."""
+        scores = [miss.score for miss in self._open_misses if cause.slows(miss)]
+        if not scores:
+            return True
+        best = max(scores)
+        slowed = (trial for end in cause.ends for trial in self._trials_of[end] if cause.slows(trial))
+        if not cause.may_be_intermittent and any(_escapes(trial, best) for trial in slowed):
+            self._refuted.add(cause)
+        return cause in self._refuted
 
     def _chance(self, miss: Trial[End], own: Counter[Hashable], *, of_this_figure: bool) -> float:
         """How often the controls miss so, apart from the cause's own trials. In doubt it errs on the high side."""
@@ -229,6 +243,10 @@ class _Search(Generic[End]):
                 chance *= (alike + 0.5) / (missed + 2)
             chances.append(chance)
         return min(max(chances), 1)
+
+
+def _escapes(trial: Trial[End], best_miss: float) -> bool:
+    return trial.score > best_miss * (1 / CLEARLY_SLOWER if trial.missed else CLEARLY_PASSES)
 
 
 def _tally(trials: Iterable[Trial[End]]) -> Counter[Hashable]:

@@ -11,7 +11,7 @@ from ..._core.words import listing
 from ..ledger import Figure, Gap, Ledger
 from .explain import Trial, median_trial
 from .group_findings import dip_findings, group_finding, unproven_finding
-from .parts import Part
+from .parts import Part, grouped
 from .readings import Readings, partner_in
 from .rulings import Rulings
 from .wording import Wording, Writer, hosts_of
@@ -34,7 +34,8 @@ def record_findings(rulings: Rulings, wording: Wording, ledger: Ledger, reported
         if misses or any(part not in explained and not readings.is_proven(part) for part in group.parts):
             finding = group_finding(writer, rulings, group)
             ledger.add(wording.layer, [finding])
-            statuses = dict.fromkeys(group.parts, finding.status) | statuses
+            for part in group.parts:
+                statuses.setdefault(part, finding.status)
     named = explained.union(*(group.parts for group in rulings.groups))
     if left := [part for part in rulings.unproven if part not in named and rulings.typical(part)]:
         ledger.add(wording.layer, [unproven_finding(writer, rulings, left)])
@@ -50,6 +51,7 @@ def _record_known_causes(writer: Writer, rulings: Rulings, ledger: Ledger) -> se
     """A host is not blamed for what a fault of the network in a lower layer explains. Gives the parts so explained."""
     readings, layer = rulings.standing.readings, writer.wording.layer
     failing = {part: trial for part in (*rulings.faulty, *rulings.unproven) if (trial := rulings.typical(part))}
+    failing_on, places = grouped(failing, lambda part: part.host), {part: place for place, part in enumerate(failing)}
     explained: set[Part] = set()
     for lower, cause in ledger.faults():
         if LAYERS.index(lower) >= LAYERS.index(layer) or not isinstance(
@@ -57,8 +59,8 @@ def _record_known_causes(writer: Writer, rulings: Rulings, ledger: Ledger) -> se
         ):
             continue
         hosts = set(cause.hosts)
-        parts = [part for part in failing if part.host in hosts and not _fails_among(readings, part, hosts)]
-        if parts := [part for part in parts if part not in explained]:
+        parts = sorted((part for host in hosts for part in failing_on.get(host, ())), key=places.__getitem__)
+        if parts := [part for part in parts if part not in explained and not _fails_among(readings, part, hosts)]:
             explained.update(parts)
             trials = [failing[part] for part in parts]
             trial = median_trial(trials)

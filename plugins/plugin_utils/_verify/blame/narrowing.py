@@ -6,6 +6,7 @@ partners, all the others pass without it, and it does not stand for a whole leaf
 
 from __future__ import annotations
 
+import bisect
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
@@ -72,22 +73,25 @@ class _Narrowing:
         """Each suspect with two proven hosts. False when there are too many suspects for that."""
         waiting = self._suspects()
         for _ in range(MOST_ROUNDS_OF_SUSPECTS):
-            free, groups = [host for host in self._hosts if host in self._proven], []
+            proven, groups = [host for host in self._hosts if host in self._proven], []
+            free = [self._places[host] for host in proven]
+            free_on = {leaf: [self._places[host] for host in own] for leaf, own in self._by_leaf(proven).items()}
             while waiting and len(free) >= 2:
                 suspect = waiting.pop(0)
-                partners = self._nearest(suspect, free, direction)
-                free = [host for host in free if host not in partners]
-                groups.append([suspect, *partners])
+                groups.append([suspect, *(self._take_nearest(suspect, free, free_on, direction) for _ in range(2))])
             if groups:
                 self._failing(groups)
         return not waiting
 
-    def _nearest(self, suspect: str, hosts: Sequence[str], direction: int) -> list[str]:
-        def distance(host: str) -> tuple[bool, int]:
-            steps = direction * (self._places[host] - self._places[suspect]) % len(self._hosts)
-            return self._leaves[host] != self._leaves[suspect], steps
-
-        return sorted(hosts, key=distance)[:2]
+    def _take_nearest(self, suspect: str, free: list[int], free_on: dict[str | None, list[int]], direction: int) -> str:
+        """The next free host in that direction, on the suspect's leaf if one is left there. The places are sorted."""
+        places = free_on.get(self._leaves[suspect]) or free
+        following = bisect.bisect_left(places, self._places[suspect])
+        place = places[(following if direction > 0 else following - 1) % len(places)]
+        host = self._hosts[place]
+        for taken_from in (free, free_on[self._leaves[host]]):
+            del taken_from[bisect.bisect_left(taken_from, place)]
+        return host
 
     def _judge_suspects(self) -> list[subjects.Subject]:
         """They fail with proven partners, and so would the hosts of a leaf whose uplinks are at fault."""

@@ -13,6 +13,7 @@ from .readings import Readings, partner_in
 PARTNERS_CONSIDERED = 16
 # What it costs that a partner is in doubt itself, lies beyond an uplink, or has been met once more.
 IN_DOUBT, BEYOND_AN_UPLINK, MET = 4, 3, 2
+NO_COST = (False, 0)
 
 
 class Pairing:
@@ -70,8 +71,14 @@ class Pairing:
             # A part can show no more than its partner can take.
             return bar(other) < bar(part), doubt + distance + MET * met[other]
 
-        if others := [other for other in candidates if other.host != part.host]:
-            self.book(part, min(others, key=cost))
+        costs = {}
+        for other in candidates:
+            if other.host != part.host:
+                costs[other] = cost(other)
+                if costs[other] == NO_COST:
+                    break
+        if costs:
+            self.book(part, min(costs, key=costs.__getitem__))
 
     @staticmethod
     def _pools_of(part: Part) -> list[Hashable]:

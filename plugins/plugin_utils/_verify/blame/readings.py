@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from .explain import Trial
 from .parts import FEWEST_TO_COMPARE, Part, Reading, crosses_uplinks, grouped
@@ -51,18 +53,18 @@ class Readings:
 
     def trials(self) -> list[Trial[Part]]:
         """Those that count, held to the limits and the leaves as they are now known."""
-        bars = {part: self.bar(part) for part in self.parts if part not in self.own_errors}
+        bars = {part: self.bar(part) for part in self._parts}
+        left_out = {*filter(self.is_gone, self._parts), *self.own_errors}
         kept = []
-        for trial in (trial for trials in self.rounds for trial in trials):
+        for trial in itertools.chain.from_iterable(self.rounds):
             source, target = trial.ends
-            trial.bar = min(self.bar(source), self.bar(target))
-            if source in bars and target in bars:
+            trial.bar = min(bars[source], bars[target])
+            if source not in left_out and target not in left_out:
                 kept.append(trial)
         if any(trial.missed for trial in kept):
             for trial in kept:
                 source, target = trial.ends
-                crosses = crosses_uplinks(source, target)
-                trial.settings = crosses, (crosses, source.lane)
+                trial.settings = _settings(crosses_uplinks(source, target), source.lane)
                 trial.is_control = not (self._best_sent[source].missed or self._best_received[target].missed)
         return kept
 
@@ -108,6 +110,12 @@ class Readings:
         if not value:
             return 0
         return value if self.higher_is_better else 1 / value
+
+
+@functools.lru_cache(maxsize=1024)
+def _settings(crosses: bool, lane: Hashable) -> tuple[Hashable, ...]:
+    """A million trials may share a few of these."""
+    return crosses, (crosses, lane)
 
 
 def partner_in(trial: Trial[Part], part: Part) -> Part:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from .causes import are_scattered
 from .explain import Explanation, Kind, Trial, are_alike, median_trial
-from .parts import FEWEST_TO_COMPARE, Part, count_hosts, crosses_uplinks, lanes_of
+from .parts import FEWEST_TO_COMPARE, Part, count_hosts, crosses_uplinks
 from .standing import Standing
 
 # Other traffic takes a share of a link. It does not leave less than this share of the limit.
@@ -94,10 +94,21 @@ def rule(
     return rulings
 
 
-def have_one_switch(one: Sequence[Part], other: Sequence[Part]) -> bool:
-    """Parts that fail alike, and have a lane or a host in common, are taken to be under one switch."""
-    lanes, hosts = {part.lane for part in one}, {part.host for part in one}
-    return any(part.lane in lanes or part.host in hosts for part in other)
+class Footprint:
+    """The lanes and the hosts of some parts that fail alike."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.lanes: set[Hashable] = set()
+        self._hosts: set[str] = set()
+        self.add(parts)
+
+    def add(self, parts: Sequence[Part]) -> None:
+        self.lanes.update(part.lane for part in parts)
+        self._hosts.update(part.host for part in parts)
+
+    def has_one_switch_with(self, parts: Iterable[Part]) -> bool:
+        """Parts that fail alike, and have a lane or a host in common, are taken to be under one switch."""
+        return any(part.lane in self.lanes or part.host in self._hosts for part in parts)
 
 
 def _others_may_explain(
@@ -119,22 +130,27 @@ def _tie(found: Explanation[Part]) -> GroupFault:
 
 def _merged(groups: Sequence[GroupFault]) -> list[GroupFault]:
     """One switch, and all the rails that are slow everywhere, get one finding each."""
-    merged: dict[Hashable, list[GroupFault]] = defaultdict(list)
+    merged: dict[Hashable, list[tuple[GroupFault, Footprint]]] = defaultdict(list)
     for group in sorted(groups, key=lambda group: group.parts[0].host):
         on_one_leaf = group.kind in ("leaf", "uplinks")
         earlier = merged[group.parts[0].place if on_one_leaf else group.kind]
-        same = next((each for each in earlier if _belong_together(each, group)), None)
-        if same is None:
-            earlier.append(group)
+        for same, footprint in earlier:
+            if _belong_together(same, footprint, group):
+                footprint.add(group.parts)
+                same.parts += group.parts
+                same.misses += group.misses
+                same.tied += group.tied
+                break
         else:
-            same.parts = list(dict.fromkeys([*same.parts, *group.parts]))
-            same.misses, same.tied = [*same.misses, *group.misses], [*same.tied, *group.tied]
-    return [group for own in merged.values() for group in own]
+            copy = replace(group, parts=list(group.parts), misses=list(group.misses), tied=list(group.tied))
+            earlier.append((copy, Footprint(group.parts)))
+    return [replace(group, parts=list(dict.fromkeys(group.parts))) for own in merged.values() for group, _ in own]
 
 
-def _belong_together(one: GroupFault, other: GroupFault) -> bool:
+def _belong_together(one: GroupFault, footprint: Footprint, other: GroupFault) -> bool:
     if one.kind not in ("unknown switch", "alike", "tie"):
         return True
-    if one.kind == "tie" and len(lanes_of([*one.parts, *other.parts])) == 1 and not one.parts[0].place:
+    has_one_lane = len(footprint.lanes) == 1 and all(part.lane in footprint.lanes for part in other.parts)
+    if one.kind == "tie" and has_one_lane and not one.parts[0].place:
         return True
-    return are_alike(one.misses[0].score, other.misses[0].score) and have_one_switch(one.parts, other.parts)
+    return are_alike(one.misses[0].score, other.misses[0].score) and footprint.has_one_switch_with(other.parts)

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from .causes import Causes
 from .explain import Explanation, Trial, are_alike, explain
+from .lookalikes import Lookalikes
 from .parts import FEWEST_HOSTS_WITH_UPLINKS, Part, count_hosts, crosses_uplinks, share_a_leaf
 from .readings import Readings, partner_in
 
@@ -66,13 +67,13 @@ class Standing:
             crosses_uplinks(*each.ends) and each.ends[0].leaf for each in found.misses
         ):
             return True
-        alike = self.alike(found)
-        if any(other.cause.kind == "unknown switch" or other.escapes for other in alike):
+        if self.lookalikes.point_to_a_switch(found):
             return True
+        has_lookalikes = any(self.lookalikes.of(found))
         if found.escapes:
-            return bool(alike) or self.is_noisy or not self.differs_with_one_partner(found)
+            return has_lookalikes or self.is_noisy or not self.differs_with_one_partner(found)
         # With fixed routes, all that is sent to a port takes the same link down to its leaf.
-        return bool(found.level) and self.is_noisy and (bool(alike) or found.cause.reach != "any")
+        return bool(found.level) and self.is_noisy and (has_lookalikes or found.cause.reach != "any")
 
     def may_be_load(self, found: Explanation[Part]) -> bool:
         """Whether it has missed only in company, where our own flows could have been in each other's way."""
@@ -89,10 +90,10 @@ class Standing:
         """A route is the same each time, so this shows a part that comes and goes."""
         return not {trial.ends for trial in found.misses}.isdisjoint(trial.ends for trial in found.escapes)
 
-    def alike(self, found: Explanation[Part]) -> list[Explanation[Part]]:
-        """The others of its rail that fail at its figure, and might share a switch with it."""
-        others = self._unplaced[next(iter(found.cause.ends)).lane]
-        return [other for other in others if other is not found and are_alike(other.level, found.level)]
+    @cached_property
+    def lookalikes(self) -> Lookalikes:
+        likely = [found for found in filter(self.is_likely, self.explanations) if not self.is_inside_a_leaf(found)]
+        return Lookalikes(found for found in likely if found.cause.kind in ("part", "unknown switch"))
 
     def sound_partners(self, part: Part, misses: Sequence[Trial[Part]]) -> set[str]:
         """The hosts with which it missed, and which do clearly better with others."""
@@ -103,6 +104,10 @@ class Standing:
             if self.readings.is_proven(partner) or (best > miss.score and not are_alike(best, miss.score)):
                 hosts.add(partner.host)
         return hosts
+
+    @cached_property
+    def lagging(self) -> dict[Part, float]:
+        return self.readings.lagging()
 
     @cached_property
     def is_noisy(self) -> bool:
@@ -160,14 +165,6 @@ class Standing:
     @cached_property
     def _controls(self) -> Counter[Hashable]:
         return Counter(trial.settings[0] for trial in self.trials if trial.is_control)
-
-    @cached_property
-    def _unplaced(self) -> dict[Hashable, list[Explanation[Part]]]:
-        by_lane = defaultdict(list)
-        for found in filter(self.is_likely, self.explanations):
-            if found.cause.kind in ("part", "unknown switch") and not self.is_inside_a_leaf(found):
-                by_lane[next(iter(found.cause.ends)).lane].append(found)
-        return by_lane
 
     @cached_property
     def _near(self) -> float:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from .explain import Explanation, Trial
 from .partners import Pairing
@@ -80,7 +81,7 @@ class Study:
     ) -> Pairing:
         standing, readings = self.standing, self.readings
         accused = (end for found in standing.explanations for end in _single_part(found))
-        doubted = {*standing.unproven, *readings.lagging(), *accused, *readings.own_errors}
+        doubted = {*standing.unproven, *standing.lagging, *accused, *readings.own_errors}
         with_errors = [part for part in needed if part in readings.own_errors]
         pairing = Pairing(readings, [*standing.parts, *with_errors], doubted=doubted)
         wishes = {part: self._wished_partners(found) for found in unsettled for part in _single_part(found)}
@@ -126,7 +127,7 @@ class Study:
             may_convict = errors[0].reading.evidence.kind == "figure" and not readings.is_gone(part)
             if may_convict and self._tries(part) < FEWEST_ROUNDS:
                 needed.append(part)
-        needed += [part for part in readings.lagging() if self._tries(part) < FEWEST_ROUNDS + 1]
+        needed += [part for part in standing.lagging if self._tries(part) < FEWEST_ROUNDS + 1]
         dipped = (part for pair in self._dipped for part in pair if len(readings.of[part]) < TRIALS_AFTER_A_DIP)
         return needed, [*open_parts, *dipped]
 
@@ -143,19 +144,23 @@ class Study:
             return not found.rivals and (kind != "unknown switch" or found.rounds > FEWEST_ROUNDS)
         (part,) = found.cause.ends
         has_partners = len(standing.sound_partners(part, found.misses)) > 1
-        return has_partners and not (found.rivals or standing.is_open_to_doubt(found) or self._wished_partners(found))
+        if not has_partners or found.rivals or standing.is_open_to_doubt(found):
+            return False
+        return not any(self._wished_partners(found))
 
-    def _wished_partners(self, found: Explanation[Part]) -> list[Part]:
+    def _wished_partners(self, found: Explanation[Part]) -> Iterator[Part]:
         """Where its leaf is unknown, a part meets those that fail like it, or again those with which it passed."""
         standing, (part,) = self.standing, found.cause.ends
         if standing.is_inside_a_leaf(found) or not standing.is_likely(found):
-            return []
-        alike, met = [end for other in standing.alike(found) for end in _in_order(other)], self._partners(part)
-        if len(met.intersection(alike)) < 2 and (strangers := [other for other in alike if other not in met]):
-            return strangers
-        if found.escapes and not standing.differs_with_one_partner(found):
-            return [partner_in(trial, part) for trial in found.escapes]
-        return []
+            return
+        met, has_unmet = self._partners(part), False
+        if sum(standing.lookalikes.include(found, partner) for partner in met) < 2:
+            for other in itertools.chain.from_iterable(map(_in_order, standing.lookalikes.of(found))):
+                if other not in met:
+                    has_unmet = True
+                    yield other
+        if not has_unmet and found.escapes and not standing.differs_with_one_partner(found):
+            yield from (partner_in(trial, part) for trial in found.escapes)
 
     def _to_run_alone(self) -> Pair | None:
         """Our own load may be the cause. One pair that runs alone tells."""

@@ -11,7 +11,7 @@ from collections.abc import Collection, Sequence
 from ...._core.words import counted
 from ..explain import Cause, Explanation, Trial, explain, trials_by_end
 from ..parts import Pair, Part, count_hosts, lanes_of
-from ..rulings import have_one_switch
+from ..rulings import Footprint
 from ..standing import FEWEST_ROUNDS, LIKELY, PROOF
 from .load import Bottleneck, Flow, Load, Verdict, ends, level
 
@@ -72,10 +72,12 @@ def _add_the_luckier_ports(bottleneck: Bottleneck, trials: Sequence[Trial[Part]]
     """TCP shares a full link out unevenly. So a port that is mostly nearer to the group than to the rest is in it."""
     line = (level(bottleneck.flows) + bottleneck.expected) / 2
     left = [trial for trial in trials if named.isdisjoint(trial.ends)]
+    footprint = Footprint(bottleneck.parts)
     for part, own in trials_by_end(left).items():
         is_slow = len(own) >= FEWEST_ROUNDS and 3 * sum(trial.score < line for trial in own) >= 2 * len(own)
-        if is_slow and have_one_switch(bottleneck.parts, [part]):
+        if is_slow and footprint.has_one_switch_with([part]):
             bottleneck.parts.append(part)
+            footprint.add([part])
 
 
 def _causes(trial: Trial[Part]) -> list[Cause[Part]]:
@@ -100,14 +102,17 @@ def _set_bars(load: Load, trials: Sequence[Trial[Part]], accused: Collection[Par
 
 
 def _by_switch(found: Sequence[Explanation[Part]], *, gap: float) -> list[list[Explanation[Part]]]:
-    groups: list[list[Explanation[Part]]] = []
+    groups: list[tuple[list[Explanation[Part]], Footprint]] = []
     for each in sorted(found, key=lambda each: each.level):
-        near = (group for group in groups if each.level <= group[len(group) // 2].level + gap)
-        if group := next((group for group in near if have_one_switch(_parts(group), _parts([each]))), None):
-            group.append(each)
+        parts = _parts([each])
+        for group, footprint in groups:
+            if each.level <= group[len(group) // 2].level + gap and footprint.has_one_switch_with(parts):
+                group.append(each)
+                footprint.add(parts)
+                break
         else:
-            groups.append([each])
-    return groups
+            groups.append(([each], Footprint(parts)))
+    return [group for group, _ in groups]
 
 
 def _parts(found: Sequence[Explanation[Part]]) -> list[Part]:

@@ -214,12 +214,14 @@ class _Tier:
         proven = [each for each in found if self._is_proven(each) or _never_passes(each)]
         accused, in_doubt = {end for each in proven for end in each.cause.ends}, self._in_doubt()
         groups: dict[tuple[Place, Hashable], list[Explanation[Branch]]] = defaultdict(list)
+        slow_throughout = set()
+        for family, members in self._families.items():
+            full = [branch for branch in members if len(branch.parts) >= FULL_SHARE * len(members[0].parts)]
+            if len(accused.intersection(full)) > 1 and all(branch in in_doubt for branch in full):
+                slow_throughout.add(family)
         for each in proven:
             (branch,) = each.cause.ends
-            members = self._families[branch.family]
-            full = [other for other in members if len(other.parts) >= FULL_SHARE * len(members[0].parts)]
-            is_all = len(accused.intersection(full)) > 1 and all(other in in_doubt for other in full)
-            if branch.family is not None and is_all:
+            if branch.family is not None and branch.family in slow_throughout:
                 groups["spines", branch.family].append(each)
             else:
                 groups["leaves" if each.rivals else "leaf", branch.place].append(each)

@@ -1,0 +1,45 @@
+"""Find the explanations of one rail that fail at the same figure, and so might share a switch that we do not see."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+
+from .explain import Explanation, are_alike
+from .parts import Part
+
+
+class Lookalikes:
+    """A large cluster may have thousands on a rail, so no method goes through more of them than it has to."""
+
+    def __init__(self, unplaced: Iterable[Explanation[Part]]) -> None:
+        self._levels = {found: found.level for found in unplaced}
+        self._in_lane: dict[Hashable, list[Explanation[Part]]] = defaultdict(list)
+        self._switch_like_in_lane: dict[Hashable, list[Explanation[Part]]] = defaultdict(list)
+        self._naming: dict[tuple[Hashable, Part], list[Explanation[Part]]] = defaultdict(list)
+        for found in self._levels:
+            lane = _lane_of(found)
+            self._in_lane[lane].append(found)
+            if found.cause.kind == "unknown switch" or found.escapes:
+                self._switch_like_in_lane[lane].append(found)
+            for part in found.cause.ends:
+                self._naming[lane, part].append(found)
+
+    def of(self, found: Explanation[Part]) -> Iterator[Explanation[Part]]:
+        return self._among(self._in_lane[_lane_of(found)], found)
+
+    def point_to_a_switch(self, found: Explanation[Part]) -> bool:
+        """Whether one of its lookalikes is an unknown switch, or passes with some partners as a port under one does."""
+        return any(self._among(self._switch_like_in_lane[_lane_of(found)], found))
+
+    def include(self, found: Explanation[Part], part: Part) -> bool:
+        """Whether one of its lookalikes names this part."""
+        return any(self._among(self._naming.get((_lane_of(found), part), ()), found))
+
+    def _among(self, others: Iterable[Explanation[Part]], found: Explanation[Part]) -> Iterator[Explanation[Part]]:
+        level = found.level
+        return (other for other in others if other is not found and are_alike(self._levels[other], level))
+
+
+def _lane_of(found: Explanation[Part]) -> Hashable:
+    return next(iter(found.cause.ends)).lane
