@@ -69,7 +69,7 @@ class ToolRun:
         keep_text: bool,
         secrets: Sequence[str] = (),
     ) -> None:
-        """`hidden` has the variables whose values must not leave the node, and neither must the `secrets`."""
+        """Start the tool. Neither the values of the `hidden` variables nor the `secrets` may leave the node."""
         self._secrets = secrets
         self._command, self._hidden, self._keep_text = command, hidden, keep_text
         self._deadline = time.monotonic() + command.seconds

@@ -14,7 +14,10 @@ STDOUT = 1
 
 
 def answer(*, turn: str) -> dict[str, Any]:
-    """`turn` is JSON: the conductor's term, and then each agent's address, port and key, with the jobs."""
+    """Conduct one turn.
+
+    `turn` is JSON with the conductor's term, the agents' addresses, ports and keys, and the jobs.
+    """
     term, given = json.loads(turn)
     agents = {host: Endpoint(*agent) for host, agent in given["agents"].items()}
     jobs = [_job(**job) for job in given["jobs"]]

@@ -15,7 +15,10 @@ def answer(
     kernel_mark: str | None = None,
     rank_numbers: Mapping[str, int] | None = None,
 ) -> dict[str, Any]:
-    """The second look is given the first one's mark in the kernel's log, and each process's rank by its ID."""
+    """Take the first or the second look, or ask NCCL's RAS.
+
+    The second look is given the first one's mark in the kernel's log, and each process's rank by its ID.
+    """
     host = LiveHost()
     if take == "ras":
         return {"seen": asdict(host.ask_ras())}

@@ -14,7 +14,7 @@ from .._system.state import NodeError
 def answer(
     *, order: dict[str, Any], relayed: dict[str, Any], switch_query: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
-    """`order` is for this node's own listener, and `relayed` has the orders for other nodes' listeners, by host."""
+    """Run the probes. `order` is for this node's own listener, and `relayed` has other nodes' orders, by host."""
     probed = asyncio.run(carry_own(order))
     # Peers would otherwise blame this node's network for a listener that is gone.
     if probed is None:

@@ -12,7 +12,7 @@ PARALLEL_STOPS = 8
 
 
 def answer(*, own: str, others: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """`own` is the token of this node's listener. Each of the `others` has an address, a port and a token."""
+    """End this node's listener, whose token is `own`, and the `others`, each given by address, port and token."""
     tell_listener(own, "stop")
     with ThreadPoolExecutor(PARALLEL_STOPS) as pool:
         for other in others:

@@ -17,7 +17,10 @@ from .._system.state import NodeError
 
 
 def answer(*, listen_seconds: int, nccl_library: str | None, ask_busy: bool, ask_pcie: bool) -> dict[str, Any]:
-    """The listener lives for `listen_seconds` if nothing ends it. `ask_pcie` saves the role gpu_pcie a call."""
+    """Survey the node, and start a listener that lives for at most `listen_seconds`.
+
+    `ask_pcie` reads the IOMMU and ACS too, which saves the role gpu_pcie a call.
+    """
     nccl_conf = _read_nccl_conf()
     is_busy = bool(ask_busy and why_busy())
     pcie = _read_pcie() if ask_pcie else None
@@ -35,7 +38,7 @@ def _read_pcie() -> dict[str, Any] | None:
 
 
 def _read_nccl_conf() -> dict[str, Any]:
-    """A file that cannot be read stops only the role that would write it."""
+    """Return nccl.conf's path and settings, or the error. An unreadable file stops only the role that writes it."""
     path = vendor_of(find_gpus()).settings_file
     try:
         return {"path": path, "settings": asdict(read_settings_file(Path(path)))}

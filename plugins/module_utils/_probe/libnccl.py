@@ -48,7 +48,7 @@ BOOTSTRAP_LINE = re.compile(r"Bootstrap ?: Using (?:(\S+):(\d+\.\d+\.\d+\.\d+)|(
 
 
 def expanded(named: str | None) -> str | None:
-    """The user's path to a library may begin with `~` or hold the node's variables, as in any module of Ansible."""
+    """Expand `~` and the node's variables in the user's path to a library, as any module of Ansible would."""
     return os.path.expanduser(os.path.expandvars(named)) if named else None
 
 

@@ -34,7 +34,7 @@ class NoRouteError(Exception):
 
 @contextlib.contextmanager
 def open_netlink_from(archive: str) -> Iterator[Any]:
-    """This is for an ordinary module, which gets pyroute2 as a zip file in base64."""
+    """Open a netlink socket in an ordinary module, which gets pyroute2 as a zip file in base64."""
     with tempfile.NamedTemporaryFile(prefix="gpufabric-pyroute2-", suffix=".zip") as file:
         file.write(base64.b64decode(archive))
         file.flush()
@@ -47,7 +47,7 @@ def open_netlink_from(archive: str) -> Iterator[Any]:
 
 
 def open_netlink() -> Any:
-    """This is for a process that can import pyroute2 already, as a bundled call can."""
+    """Open a netlink socket in a process that can import pyroute2 already, as a bundled call can."""
     from pyroute2.iproute.linux import IPRoute
 
     return IPRoute()

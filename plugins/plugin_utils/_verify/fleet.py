@@ -146,7 +146,9 @@ class Host:
 
     @cached_property
     def command_lines(self) -> CommandLines:
-        """As its agent builds them, but without the user's workload, variables' values and secrets."""
+        """Return the command lines that the agent builds, with the user's workload, variable values
+        and secrets hidden.
+        """
         options, tools = shown_options(self.options), dict(self.tools)
         for name, tool in self.tools.items():
             if tool.prefix:

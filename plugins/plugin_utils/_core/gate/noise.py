@@ -19,7 +19,7 @@ MAD_TO_DEVIATION = 1.4826
 
 class Noise:
     def __init__(self, figures: Sequence[Finding], findings: Iterable[Finding]) -> None:
-        """`figures` are the failures to be judged. `findings` are all that the run has."""
+        """Work out the noise for `figures`, the failures to be judged, from `findings`, all that the run has."""
         alike: dict[Hashable, list[Finding]] = defaultdict(list)
         for figure in figures:
             alike[_likeness(figure)].append(figure)

@@ -49,7 +49,7 @@ class Causes:
 
     @staticmethod
     def _with_load(kind: Kind, parts: Sequence[Part], misses: Sequence[Trial[Part]]) -> list[Cause[Part]]:
-        """They are all slow, or all slow in company."""
+        """Return two rival causes for these parts: they are all slow, or slow only when other pairs run too."""
         if len(parts) < FEWEST_TO_COMPARE:
             return []
         ends = frozenset(parts)
@@ -58,12 +58,18 @@ class Causes:
 
 
 def leaf_key(part: Part) -> Hashable:
-    """A name from the user or from Slurm may stand for a rack's leaves of all rails."""
+    """Return a key for a part's leaf.
+
+    A name from the user or Slurm may cover all of a rack's rails, so it gets the lane.
+    """
     return part.leaf or (part.switch and (part.switch, part.lane))
 
 
 def are_scattered(parts: Sequence[Part]) -> bool:
-    """A cluster fills its leaves evenly, but for the last. Hosts that do not are likely to have neighbours there."""
+    """Return whether the hosts fill their leaves unevenly, so that other users' hosts are likely to be there too.
+
+    A whole cluster fills all its leaves evenly, but for the last.
+    """
     placed = [part for part in parts if part.place]
     for lane in lanes_of(placed)[:1]:
         sizes = sorted(map(len, grouped(lane, leaf_key).values()))[1:]
@@ -72,7 +78,7 @@ def are_scattered(parts: Sequence[Part]) -> bool:
 
 
 def _islands(parts: Sequence[Part], trials: Sequence[Trial[Part]]) -> dict[Part, frozenset[Part]]:
-    """Parts that pass with each other and with nobody else may share a switch of which we were not told."""
+    """Find the sets of parts that pass only with each other, and so may share a switch of which we were not told."""
     if not parts:
         return {}
     sets, spoilt = Sets(parts), {frozenset(trial.ends) for trial in trials if trial.missed}

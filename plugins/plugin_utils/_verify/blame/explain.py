@@ -16,7 +16,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 End = TypeVar("End", bound=Hashable)
 Kind = Literal["part", "path", "leaf", "uplinks", "unknown switch", "spine", "rail", "fleet", "load"]
-# The trials that a cause slows: those with any of its ends, or the first, or the last; with some but not all; with all.
+# Which trials a cause slows. `any`: those that use any of its ends. `sending` and `receiving`: those that begin or
+# finish at one. `crossing`: those with some ends in it, but not all. `inside`: those with all.
 Reach = Literal["any", "sending", "receiving", "crossing", "inside", "one way"]
 
 # An explanation with more weight than this is worth another round.
@@ -31,15 +32,15 @@ STEP = 0.04
 CLEARLY_SLOWER = 0.88
 # A trial that passes refutes a fault only if it beats the fault's best figure by this factor.
 CLEARLY_PASSES = 1.02
-# A fault of these lowers the limit for all below it, and what is slower still needs a cause of its own.
+# A fault of these kinds lowers the limit for all below it, and what is slower still needs a cause of its own.
 WIDE_KINDS = ("leaf", "unknown switch", "rail", "fleet", "load")
 
 
 @dataclass(eq=False, slots=True)
 class Trial(Generic[End]):
-    # What it passed through. The sender comes first and the receiver last.
+    # What the trial's traffic passed through. The sender comes first and the receiver last.
     ends: tuple[End, ...]
-    # Higher is better, and an error scores nothing. It misses under the bar.
+    # A higher score is better, and an error scores zero. The trial has missed if it scores under `bar`.
     score: float
     round: int
     # What the caller needs to report it.
@@ -49,7 +50,7 @@ class Trial(Generic[End]):
     company: int = 1
     # The sets of trials that meet the same other traffic as this one, the widest first.
     settings: tuple[Hashable, ...] = (None,)
-    # Its ends have passed at some time, so it shows how often sound parts miss.
+    # Whether its ends have passed at some time, so that it shows how often healthy parts miss.
     is_control: bool = False
 
     @property
@@ -63,9 +64,9 @@ class Cause(Generic[End]):
     ends: frozenset[End]
     reach: Reach = "any"
     may_be_intermittent: bool = False
-    # For one way of a path.
+    # This is set for a cause that slows only one direction of a path.
     sender: End | None = None
-    # It slows only the trials that have at least this much company.
+    # The cause slows only trials whose round had at least this many pairs or groups.
     from_company: int = 0
 
     def slows(self, trial: Trial[End]) -> bool:
@@ -82,7 +83,9 @@ class Cause(Generic[End]):
         return self.ends.issuperset(trial.ends) and self.sender in (None, trial.ends[0])
 
     def blames_the_same(self, other: Cause[End]) -> bool:
-        """A port's two directions do, and so do a leaf and the rail that it holds."""
+        """Return whether two causes blame the same thing, as a port's two directions do, or a leaf
+        and the rail on it.
+        """
         kinds = {self.kind, other.kind}
         return self.ends == other.ends and (len(kinds) == 1 or kinds.isdisjoint(("part", "path", "load")))
 
@@ -91,10 +94,10 @@ class Cause(Generic[End]):
 class Explanation(Generic[End]):
     cause: Cause[End]
     misses: list[Trial[End]]
-    # The trials that it should have slowed and did not. With any, it is intermittent.
+    # The trials that the cause should have slowed and did not. If there are any, it is intermittent.
     escapes: list[Trial[End]]
     weight: float
-    # The others that explain the same misses as well.
+    # The other explanations that fit the same misses as well.
     rivals: list[Explanation[End]] = field(default_factory=list)
 
     @property
@@ -103,7 +106,7 @@ class Explanation(Generic[End]):
 
     @property
     def is_unbroken(self) -> bool:
-        """Whether nothing has escaped it since its first miss. A part may go bad in the middle of a run."""
+        """Return whether every trial has missed since the first miss. A part may go bad in the middle of a run."""
         first = min(trial.round for trial in self.misses)
         return all(trial.round <= first for trial in self.escapes)
 
@@ -115,7 +118,10 @@ class Explanation(Generic[End]):
 def explain(
     trials: Sequence[Trial[End]], causes_of: Callable[[Trial[End]], Iterable[Cause[End]]]
 ) -> list[Explanation[End]]:
-    """The weightiest comes first. `causes_of` gives what could have slowed a trial, the likeliest first."""
+    """Return the explanations, the weightiest first.
+
+    `causes_of` gives a trial's possible causes, the likeliest first.
+    """
     misses = [trial for trial in trials if trial.missed]
     if not misses:
         return []
@@ -142,7 +148,7 @@ def explain(
 
 
 def median_trial(trials: Sequence[Trial[End]]) -> Trial[End]:
-    """Of two in the middle it takes the better."""
+    """Return the trial with the median score. Of two in the middle, that is the better."""
     return sorted(trials, key=lambda trial: trial.score)[len(trials) // 2]
 
 
@@ -167,7 +173,7 @@ class _Search(Generic[End]):
         self._controls = _tally(trials)
 
     def weigh(self, cause: Cause[End]) -> Explanation[End] | None:
-        """It gives None for a cause that is refuted, or not worth a round."""
+        """Return the explanation that a cause gives, or None if it is refuted or not worth another round."""
         if cause in self._refuted:
             return None
         if len(cause.ends) > len(self._open_misses) and self._explains_nothing(cause):
@@ -193,7 +199,10 @@ class _Search(Generic[End]):
         return Explanation(cause, misses, escapes, weight) if weight > WORTH_A_ROUND else None
 
     def steadier(self, found: Explanation[End], causes: Iterable[Cause[End]]) -> Explanation[End]:
-        """A port that is always slow one way, and has dipped the other way, is not intermittent."""
+        """Prefer a steady explanation that blames the same thing and covers most of the misses.
+
+        A port that is always slow one way, and has dipped the other way, is not intermittent.
+        """
         for cause in causes if found.escapes else ():
             other = self.weigh(cause) if cause.blames_the_same(found.cause) else None
             if other and not other.escapes and 2 * len(other.misses) > len(found.misses):
@@ -229,7 +238,7 @@ class _Search(Generic[End]):
         return cause in self._refuted
 
     def _chance(self, miss: Trial[End], own: Counter[Hashable], *, of_this_figure: bool) -> float:
-        """How often the controls miss so, apart from the cause's own trials. In doubt it errs on the high side."""
+        """Return how often the controls miss like this, apart from the cause's own trials. In doubt it errs high."""
 
         def elsewhere(*key: Hashable) -> int:
             return self._controls[key] - own[key]
@@ -250,7 +259,7 @@ def _escapes(trial: Trial[End], best_miss: float) -> bool:
 
 
 def _tally(trials: Iterable[Trial[End]]) -> Counter[Hashable]:
-    """For each setting it counts the controls, those that missed, and those at each figure."""
+    """Count for each setting the controls, those that missed, and those that missed at each figure."""
     keys: list[Hashable] = []
     for trial in trials:
         for setting in trial.settings if trial.is_control else ():

@@ -14,21 +14,24 @@ from ..._core import subjects
 
 # A group of two is a pair, and those are known to pass.
 SMALLEST_GROUP = 3
-# Beyond these it is not a few hosts' doing.
+# A failure that needs more rounds than this is not the doing of a few hosts.
 MOST_ROUNDS_OF_SUSPECTS = 6
 MOST_FAILING_HALVES = 2
 MOST_LEAVES_LEFT_OUT = 4
-# Runs some groups of hosts at once, and says which of them failed.
+# This runs some groups of hosts at once, and returns which of them failed.
 Run = Callable[[list[list[str]]], list[bool]]
 
 
 def narrow(leaves: Mapping[str, str | None], run: Run) -> list[subjects.Subject]:
-    """`leaves` has the hosts of the failing run, each with its leaf switch where that is known."""
+    """Return what a failing run's fault lies with. `leaves` has its hosts, each with its leaf switch if known."""
     return _Narrowing(leaves, run).verdicts()
 
 
 def find_stragglers(leaves: Mapping[str, str | None], run: Run) -> list[subjects.Subject]:
-    """For a whole that is only slower than its pairs. That is usual, so nothing is sought beyond the small groups."""
+    """Return the hosts that slow a cluster which passes, but is slower than its pairs.
+
+    That is usual, so nothing is looked for beyond the small groups.
+    """
     return _Narrowing(leaves, run).stragglers()
 
 
@@ -50,7 +53,8 @@ class _Narrowing:
         return self._question_suspects() if self._proven else []
 
     def _question_suspects(self) -> list[subjects.Subject]:
-        # Once with the hosts before it and once with those after, since a leaf may end at either side.
+        # Each suspect runs once with the hosts before it and once with those after, since a leaf may end at either
+        # side.
         if not (self._run_with_partners(direction=-1) and self._run_with_partners(direction=1)):
             return [subjects.Group(self._suspects())]
         suspects = self._suspects()
@@ -59,7 +63,10 @@ class _Narrowing:
         return self._judge_suspects() if self._suspects() else []
 
     def _run_small_groups(self, *, in_turn_below: int) -> None:
-        """Where none passes side by side, so few hosts try each three neighbours in turn."""
+        """Run the hosts in small groups side by side.
+
+        If none passes and the hosts are few, try each three neighbours.
+        """
         hosts = self._hosts
         if len(hosts) >= 2 * SMALLEST_GROUP:
             count = len(hosts) // SMALLEST_GROUP
@@ -70,7 +77,7 @@ class _Narrowing:
                     return
 
     def _run_with_partners(self, *, direction: int) -> bool:
-        """Each suspect with two proven hosts. False when there are too many suspects for that."""
+        """Run each suspect with two proven hosts. Return False when there are too many suspects for that."""
         waiting = self._suspects()
         for _ in range(MOST_ROUNDS_OF_SUSPECTS):
             proven, groups = [host for host in self._hosts if host in self._proven], []
@@ -94,7 +101,7 @@ class _Narrowing:
         return host
 
     def _judge_suspects(self) -> list[subjects.Subject]:
-        """They fail with proven partners, and so would the hosts of a leaf whose uplinks are at fault."""
+        """Blame the suspects or their leaves. They fail with proven partners, as would hosts under faulty uplinks."""
         suspects = self._suspects()
         others = [host for host in self._hosts if host in self._proven]
         if self._fails(others):
@@ -111,7 +118,7 @@ class _Narrowing:
         return verdicts
 
     def _judge_network(self) -> list[subjects.Subject]:
-        """Every host is proven, so the failure takes a larger group or a longer way."""
+        """Blame the network. Every host is proven, so the failure needs a larger group or a longer path."""
         failing, smallest = [self._hosts], []
         passed: list[str] = []
         while failing:
@@ -135,7 +142,10 @@ class _Narrowing:
         return halves if min(map(len, halves)) >= SMALLEST_GROUP else []
 
     def _weak_leaf(self, group: list[str], passed: list[str]) -> subjects.Switch | None:
-        """The one leaf without which the group passes. Of two, a third has to tell which."""
+        """Return the one leaf without which the group passes, or None.
+
+        With only two leaves, a third has to tell which.
+        """
         leaves = self._by_leaf(group)
         for leaf, hosts in self._by_leaf(passed).items():
             if len(leaves) == 2:

@@ -34,7 +34,7 @@ class Readings:
         return [part for part in self._parts if not self.is_gone(part)]
 
     def record(self, by_pair: Sequence[Sequence[Reading]]) -> None:
-        """It takes one round."""
+        """Record one round's readings."""
         trials = []
         for own in by_pair:
             self.has_directions |= len(own) > 1
@@ -52,7 +52,7 @@ class Readings:
         self.rounds.append(trials)
 
     def trials(self) -> list[Trial[Part]]:
-        """Those that count, held to the limits and the leaves as they are now known."""
+        """Return the trials that count, judged by the limits and the leaves as they are now known."""
         bars = {part: self.bar(part) for part in self._parts}
         left_out = {*filter(self.is_gone, self._parts), *self.own_errors}
         kept = []
@@ -69,11 +69,13 @@ class Readings:
         return kept
 
     def bar(self, part: Part) -> float:
-        """With no limit, any figure at all will do."""
+        """Return the score that a part must reach. With no limit, any figure at all will do."""
         return self._score(part.limit)
 
     def best_trial(self, part: Part) -> Trial[Part] | None:
-        """The worse of its best trials in the two directions, which may have been with different partners."""
+        """Return the worse of a part's best trials in the two directions, which may have been with
+        different partners.
+        """
         sent, received = self._best_sent.get(part), self._best_received.get(part)
         if sent and received:
             return sent if sent.score <= received.score else received
@@ -88,7 +90,7 @@ class Readings:
         return best > 0 and best >= self.bar(part)
 
     def lagging(self) -> dict[Part, float]:
-        """The parts that meet their limit and stay under their like, each with what those reach."""
+        """Return the parts that meet their limit but lag behind comparable parts, each with what those reach."""
         found: dict[Part, float] = {}
         proven = filter(self.is_proven, self.parts if self.higher_is_better else ())
         for parts in grouped(proven, lambda part: part.like).values():

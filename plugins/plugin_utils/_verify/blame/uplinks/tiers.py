@@ -1,4 +1,4 @@
-"""With the leaves known, the method runs one tier up: leaves meet in pairs, and then spine groups do.
+"""With the leaves known, look for the cause one tier up: leaves meet in pairs, and then spine groups do.
 
 A trial is all the flows from one branch to another, and its score is what they carry together, in ports at full speed.
 """
@@ -31,7 +31,7 @@ from .load import WORST_OVERSUBSCRIPTION, Bottleneck, Flow, Load, Place, Verdict
 MOST_ROUNDS = 4
 # A switch drains no host, so it takes less proof than a port.
 PROOF, FEWEST_MISSES = 4, 3
-# Where like branches agree within a quarter of this share, such a loss shows. It is one uplink of 32.
+# A loss of this share shows where comparable branches agree within a quarter of it. It is one uplink of 32.
 FINEST_LOSS = 0.025
 # In a family of this size every trial of one round may have a weak end.
 SMALL_FAMILY = 8
@@ -50,7 +50,7 @@ def judge_tiers(load: Load, parts: Sequence[Part], topology: Topology) -> Verdic
 
 
 def stray_flows(load: Load, flows: Sequence[Flow]) -> tuple[list[Pair], list[Pair]]:
-    """It gives the slowest pair between each two leaves where it stands out, and those of them that are unusual."""
+    """Return the slowest pair between each two leaves where it stands out, and those of them that are unusual."""
     by_leaves = defaultdict(list)
     for flow in flows:
         by_leaves[flow.reading.source.place, flow.reading.target.place].append(flow)
@@ -67,7 +67,10 @@ class _Tier:
     def __init__(
         self, load: Load, branches: Sequence[Branch], topology: Topology, *, share_below: float | None
     ) -> None:
-        """`share_below` is what the leaves' uplinks leave of a flow. It is None for the leaves themselves."""
+        """Prepare a tier.
+
+        `share_below` is what the leaves' uplinks leave of a flow, or None for the leaves themselves.
+        """
         self._load, self._branches, self._topology, self._of_leaves = load, branches, topology, share_below is None
         self._noun = "leaves" if self._of_leaves else "spine groups"
         self._most = share_below or 1
@@ -113,7 +116,10 @@ class _Tier:
         return explain(telling, lambda trial: [Cause("uplinks", frozenset([end])) for end in trial.ends])
 
     def _set_bars(self) -> None:
-        """A branch should carry what most of its like do, and they what other families do, or the design."""
+        """Set what each trial should carry.
+
+        A branch should carry what most of its family do. A family should carry what other families do, or its design.
+        """
         for trial in self._trials:
             trial.score = sum(flow.share for flow in trial.reading)
         by_branch = trials_by_end(self._trials)
@@ -144,7 +150,10 @@ class _Tier:
                 trial.score = min(trial.score, (1 - FINEST_LOSS) * trial.bar)
 
     def _is_even(self, best: Sequence[Trial[Branch]]) -> bool:
-        """Whether the sound branches carry the same, and share it out evenly. Hashes and other traffic do neither."""
+        """Return whether the healthy branches carry the same, and share it evenly.
+
+        Hashes and other traffic do neither.
+        """
         better = [trial for trial in best[len(best) // 2 :] if trial.score]
         if not better:
             return False
@@ -162,7 +171,7 @@ class _Tier:
         return min(len(trial.reading) * share, *(self._capacity[end.family] for end in trial.ends))
 
     def _in_doubt(self) -> dict[Branch, None]:
-        """The ends of the trials that missed, unless they have passed under as much load."""
+        """Return the ends of the trials that missed, unless they have passed under as much load."""
         borne = Counter[Branch]()
         for trial in (trial for trial in self._trials if not trial.missed):
             for end in trial.ends:
@@ -261,14 +270,14 @@ def _is_full(trial: Trial[Branch], flows: int) -> bool:
 
 
 def _best_at_full_load(by_branch: Sequence[Sequence[Trial[Branch]]]) -> list[Trial[Branch]]:
-    """Each branch's best trial among those that bear about the most flows, from the worst up."""
+    """Return each branch's best trial among those with about the most flows, from the worst up."""
     most = max((len(trial.reading) for own in by_branch for trial in own), default=0)
     loaded = ([trial for trial in own if _is_full(trial, most)] for own in by_branch)
     return sorted((max(own, key=lambda each: each.score) for own in loaded if own), key=lambda each: each.score)
 
 
 def _never_passes(found: Explanation[Branch]) -> bool:
-    """With few branches there are too few controls for any weight, and a loss that comes in every round is enough."""
+    """Return whether a loss came in every round, which is proof enough where few branches give too few controls."""
     return found.rounds >= MOST_ROUNDS - 1 and len(found.misses) >= FEWEST_MISSES
 
 

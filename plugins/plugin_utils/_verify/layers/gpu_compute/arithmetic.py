@@ -36,7 +36,7 @@ class Agreement:
 
     @property
     def doubted(self) -> Sequence[GpuRecord]:
-        """The GPUs that all disagree alike, so that none of them can be judged."""
+        """Return the GPUs that all disagree in the same way, so that none of them can be judged."""
         return self._records if self._doubted else []
 
     def findings(self) -> Iterator[Finding]:

@@ -92,7 +92,7 @@ class Comparison:
 
     @property
     def doubted(self) -> list[GpuRecord]:
-        """The GPUs that all miss the floor together, and are therefore not held to it."""
+        """Return the GPUs that all miss the floor together, and are therefore not held to it."""
         return list(self._values) if self._doubts_floor else []
 
     def findings(self) -> Iterator[Finding]:
