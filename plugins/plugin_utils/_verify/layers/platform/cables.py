@@ -64,6 +64,10 @@ def signal_findings(fleet: Fleet, links: Mapping[Part, Link]) -> Iterator[Findin
             yield graded(_tool_failure(parts, links[parts[0]]), works_elsewhere=works)
     if without_tool := len(links.keys() - rated.keys() - strange.keys() - set(failed)):
         yield _not_read(without_tool)
+    if bonds := sum(fleet.hosts[part.host].rails_by_name[str(part.device)].bond for part in rated):
+        others = f"the other members of {counted(bonds, 'bond')}"
+        summary = f"mlxlink reads one member of a bond, so bit errors and optics were not read on {others}."
+        yield fleet_note(LinkCheck.BIT_ERRORS, "skipped", summary, not_covered=f"bit errors and optics on {others}")
 
 
 def flap_findings(fleet: Fleet, links: Mapping[Part, Link]) -> list[Finding]:

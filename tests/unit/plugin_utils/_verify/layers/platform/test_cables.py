@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.fleet_simulation import World
@@ -87,6 +89,13 @@ def test_a_warning_of_the_whole_fleet_is_one_finding_and_hides_no_failure():
     spoil(fleet, ["gpu02"], [PORT], signal=signal(counters={EFFECTIVE_BER: "1E-9"}))
     world = World().verify(fleet)
     assert troubles(world) == [("fail", "bit_errors", "gpu02", PORT), ("warn", "bit_errors", None, None)]
+
+
+def test_the_members_of_a_bond_that_mlxlink_does_not_read_are_not_covered():
+    fleet = linked_fleet(layers="platform")
+    rails = fleet.hosts["gpu02"].rails_by_name
+    rails[PORT] = replace(rails[PORT], bond=True)
+    assert World().verify(fleet).report["not_covered"] == ["bit errors and optics on the other members of 1 bond"]
 
 
 def test_the_report_says_what_was_not_read():
