@@ -23,10 +23,10 @@ def record_findings(rulings: Rulings, wording: Wording, ledger: Ledger, reported
     """The parts in `reported` are under a switch that already has a finding, which speaks for their paths too."""
     writer, readings = Writer(wording), rulings.standing.readings
     explained = _record_known_causes(writer, rulings, ledger)
-    # Under a weak switch a port misses whenever it leaves it.
-    rulings.intermittent = {
-        part: found for part, found in rulings.intermittent.items() if part in rulings.faulty or part not in reported
-    }
+    # Under a weak switch a port misses whenever it leaves it, and so does its partner.
+    for part, found in list(rulings.intermittent.items()):
+        if part not in rulings.faulty and (part in reported or rulings.standing.is_due_to_uplinks(found, reported)):
+            del rulings.intermittent[part]
     statuses = _record_parts(writer, rulings, ledger, without=explained.union(rulings.unproven))
     covered = explained.union(reported)
     for group in rulings.groups:

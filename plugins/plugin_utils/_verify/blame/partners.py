@@ -50,9 +50,18 @@ class Pairing:
                 self.book(one, other)
 
     def find_partner(
-        self, part: Part, *, wished: Iterable[Part] = (), on_its_leaf: bool = False, saving: bool = False
+        self,
+        part: Part,
+        *,
+        wished: Iterable[Part] = (),
+        unhelpful: Collection[Part] = (),
+        on_its_leaf: bool = False,
+        saving: bool = False,
     ) -> None:
-        """With `saving`, two in doubt prove each other with half the traffic."""
+        """Book the best partner that is free. The `wished` come first, and the `unhelpful` last.
+
+        With `saving`, two parts in doubt prove each other with half the traffic.
+        """
         if part not in self._free or any(self.book(part, other) for other in wished):
             return
         # A rail that is slow on many hosts is one fault, which partners from other rails would make into many.
@@ -64,12 +73,12 @@ class Pairing:
         met, bar = Counter(meetings.values()), self._readings.bar
         times_beyond = sum(crosses_uplinks(part, other) for other in meetings.values())
 
-        def cost(other: Part) -> tuple[bool, int]:
+        def cost(other: Part) -> tuple[bool, bool, int]:
             doubt = IN_DOUBT * ((other in self.doubted) is not saving)
             company = self._leaving[part.place] + self._leaving[other.place]
             distance = BEYOND_AN_UPLINK + times_beyond + MET * company if other.place != part.place else 0
             # A part can show no more than its partner can take.
-            return bar(other) < bar(part), doubt + distance + MET * met[other]
+            return bar(other) < bar(part), other in unhelpful, doubt + distance + MET * met[other]
 
         costs = {}
         for other in candidates:

@@ -65,6 +65,8 @@ class Reading:
     # What a miss or an error shows, and what to do about an error whose cause is plain.
     evidence: Evidence = FIGURE
     remedy: str | None = None
+    # The figure comes from a shortened run, which cannot prove a fault by itself.
+    is_brief: bool = False
 
     @property
     def pair(self) -> Pair:

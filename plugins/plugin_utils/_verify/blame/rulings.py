@@ -119,7 +119,9 @@ def _others_may_explain(
         return False
     if max(trial.score / (trial.bar or 1) for trial in misses) < LEFT_BY_OTHERS:
         return False
-    return not standing.repeats(misses) or not (is_wide or standing.is_quiet_without(parts))
+    if not standing.repeats(misses):
+        return True
+    return not (is_wide or standing.is_quiet_without(parts) or standing.is_slow_alone_on_its_host(parts))
 
 
 def _tie(found: Explanation[Part]) -> GroupFault:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from functools import cached_property
 
 from .causes import Causes
 from .explain import Explanation, Trial, are_alike, explain
 from .lookalikes import Lookalikes
-from .parts import FEWEST_HOSTS_WITH_UPLINKS, Part, count_hosts, crosses_uplinks, share_a_leaf
+from .parts import FEWEST_HOSTS_WITH_UPLINKS, Part, count_hosts, crosses_uplinks, grouped, share_a_leaf
 from .readings import Readings, partner_in
 
 # Beyond the weight that chance gives the unluckiest of the parts: what proves a cause, and what makes it likely.
 PROOF, LIKELY = 9, 3
-FEWEST_ROUNDS, FEWEST_MISSES = 3, 4
+FEWEST_ROUNDS, FEWEST_MISSES, FEWEST_FULL_MISSES = 3, 4, 2
 # A fabric is noisy when more than this share of the trials between sound parts miss.
 NOISY_SHARE = 0.05
 FEWEST_CONTROLS = 40
@@ -44,7 +44,8 @@ class Standing:
 
     def is_proven(self, found: Explanation[Part]) -> bool:
         has_repeated = found.rounds >= FEWEST_ROUNDS and len(found.misses) >= FEWEST_MISSES
-        return has_repeated and found.weight >= self._by_chance + PROOF
+        full_misses = sum(not trial.reading.is_brief for trial in found.misses)
+        return has_repeated and full_misses >= FEWEST_FULL_MISSES and found.weight >= self._by_chance + PROOF
 
     def is_likely(self, found: Explanation[Part]) -> bool:
         return len(found.misses) > 1 and found.weight >= self._by_chance + LIKELY
@@ -74,6 +75,15 @@ class Standing:
             return has_lookalikes or self.is_noisy or not self.differs_with_one_partner(found)
         # With fixed routes, all that is sent to a port takes the same link down to its leaf.
         return bool(found.level) and self.is_noisy and (has_lookalikes or found.cause.reach != "any")
+
+    def is_due_to_uplinks(self, found: Explanation[Part], reported: Collection[Part]) -> bool:
+        """Whether it missed only between sound parts, of which just one is among those under weak uplinks."""
+        for source, target in (trial.ends for trial in found.misses):
+            if (source in reported) == (target in reported):
+                return False
+            if not (self.readings.is_proven(source) and self.readings.is_proven(target)):
+                return False
+        return True
 
     def may_be_load(self, found: Explanation[Part]) -> bool:
         """Whether it has missed only in company, where our own flows could have been in each other's way."""
@@ -126,6 +136,26 @@ class Standing:
         missed = [trial.missed for trial in self._crossing if hosts.isdisjoint(end.host for end in trial.ends)]
         return len(missed) >= FEWEST_CONTROLS and sum(missed) < NOISY_SHARE / 2 * len(missed)
 
+    def is_slow_alone_on_its_host(self, parts: Sequence[Part]) -> bool:
+        """Whether this is one port that always misses at one figure, while its host's other ports meet their limits.
+
+        Other jobs use every rail, and do not take the same share in both directions and with every partner.
+        """
+        if len(parts) > 1:
+            return False
+        own = self.readings.of[parts[0]]
+        if not own or not all(trial.missed for trial in own):
+            return False
+        # Other traffic may lower some of its figures further.
+        best = max(trial.score for trial in own)
+        at_best = [trial for trial in own if are_alike(trial.score, best)]
+        sent_to = {trial.ends[1] for trial in at_best if trial.ends[0] is parts[0]}
+        received_from = {trial.ends[0] for trial in at_best if trial.ends[1] is parts[0]}
+        if min(len(sent_to), len(received_from)) < 2:
+            return False
+        others = [other for other in self._by_host[parts[0].host] if other is not parts[0]]
+        return bool(others) and all(map(self.readings.is_proven, others))
+
     def miss_share(self, *, crossing: bool) -> float:
         """Of the trials between sound parts, the share that missed for no proven cause."""
         misses = self._stray_misses(crossing=crossing)
@@ -157,6 +187,10 @@ class Standing:
             if 4 * len(misses) >= len(trials):
                 crowded.update(misses)
         return any(trial.company == 1 and not trial.missed and trial.ends in crowded for trial in self.trials)
+
+    @cached_property
+    def _by_host(self) -> dict[str, list[Part]]:
+        return grouped(self.parts, lambda part: part.host)
 
     @cached_property
     def _crossing(self) -> list[Trial[Part]]:

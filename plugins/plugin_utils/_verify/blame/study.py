@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 
 from .explain import Explanation, Trial
 from .partners import Pairing
@@ -33,6 +33,7 @@ class Study:
         self.readings, self._retest = readings, retest
         self._dipped: Sequence[Pair] = ()
         self._untried: Sequence[Pair] = ()
+        self._reported: Collection[Part] = ()
         self._rounds_alone = 0
         # How many pairs a round may have, once load has been seen to slow them.
         self._width: int | None = None
@@ -46,9 +47,14 @@ class Study:
                 break
         return self.standing
 
-    def follow_up(self, rounds: int, *, dipped: Sequence[Pair] = (), untried: Sequence[Pair] = ()) -> Standing:
-        """It spends these rounds on what has dipped, here or in another test, and on paths that are `untried`."""
-        self._dipped, self._untried = dipped, untried
+    def follow_up(
+        self, rounds: int, *, dipped: Sequence[Pair] = (), untried: Sequence[Pair] = (), reported: Collection[Part] = ()
+    ) -> Standing:
+        """It spends these rounds on what has dipped, here or in another test, and on paths that are `untried`.
+
+        The parts in `reported` are under a switch whose uplinks have been found weak.
+        """
+        self._dipped, self._untried, self._reported = dipped, untried, reported
         self.standing = Standing(self.readings)
         for _ in range(rounds):
             if not self._run_a_round(only_if_needed=False):
@@ -85,14 +91,15 @@ class Study:
         with_errors = [part for part in needed if part in readings.own_errors]
         pairing = Pairing(readings, [*standing.parts, *with_errors], doubted=doubted)
         wishes = {part: self._wished_partners(found) for found in unsettled for part in _single_part(found)}
+        unhelpful = {part: _under_rival_switches(found) for found in unsettled for part in _single_part(found)}
 
         paths = [found.misses[0].reading.pair for found in unsettled if _is_a_path(found)]
         pairing.book_paths([pair for pair in paths if all(map(readings.is_proven, pair))])
         for part in sorted(needed, key=self._tries):
-            pairing.find_partner(part, wished=wishes.get(part, ()), saving=saving)
+            pairing.find_partner(part, wished=wishes.get(part, ()), unhelpful=unhelpful.get(part, ()), saving=saving)
         pairing.book_paths([pair for pair in self._untried if pair[1] not in self._partners(pair[0])])
         for part in wanted:
-            pairing.find_partner(part, wished=wishes.get(part, ()))
+            pairing.find_partner(part, wished=wishes.get(part, ()), unhelpful=unhelpful.get(part, ()))
         return pairing
 
     def _controls(self, pairing: Pairing) -> list[Pair]:
@@ -133,6 +140,8 @@ class Study:
 
     def _is_settled(self, found: Explanation[Part]) -> bool:
         standing, kind = self.standing, found.cause.kind
+        if standing.is_due_to_uplinks(found, self._reported):
+            return True
         if not standing.is_proven(found):
             return False
         if kind in ("rail", "fleet") and found.level:
@@ -227,6 +236,11 @@ def _is_a_path(found: Explanation[Part]) -> bool:
     return found.cause.kind == "path" and not any(
         each.is_unbroken for each in found.rivals if each.cause.kind == "part"
     )
+
+
+def _under_rival_switches(found: Explanation[Part]) -> set[Part]:
+    """Return the parts under the switches that explain a part's misses as well. Meeting them tells nothing."""
+    return {end for rival in found.rivals if rival.cause.kind == "unknown switch" for end in rival.cause.ends}
 
 
 def _single_part(found: Explanation[Part]) -> Iterable[Part]:

@@ -40,13 +40,15 @@ def infer_bottlenecks(load: Load, parts: Sequence[Part]) -> Verdict:
         if not trials:
             break
         usual = _set_bars(load, trials, {end for each in found if each.rounds > 1 for end in each.cause.ends})
+        accused_before = set(_parts(found))
         # What escapes as often as it misses has only dipped.
         found = [each for each in explain(trials, _causes) if len(each.misses) > len(each.escapes)]
         is_open = any(each.rivals or each.rounds < FEWEST_ROUNDS or each.weight < by_chance + LIKELY for each in found)
         is_too_early = number == 0 and (count_hosts(parts) < FEW_HOSTS or load.is_slow(level(flows)))
         # One that has had luck so far shows in a later round, and among few hosts rounds are cheap.
         is_spread = count_hosts(parts) < FEW_HOSTS and len({each.round for each in trials if each.missed}) > 1
-        if not (is_open or is_too_early or is_spread):
+        is_stable = number >= FEWEST_ROUNDS and _misses_only(accused_before, trials, found)
+        if not (is_open or is_too_early or (is_spread and not is_stable)):
             break
 
     likely = [each for each in found if each.rounds >= FEWEST_ROUNDS and not each.rivals and each.weight > by_chance]
@@ -66,6 +68,11 @@ def infer_bottlenecks(load: Load, parts: Sequence[Part]) -> Verdict:
         bottlenecks.append(Bottleneck(place="everywhere", parts=ends(first), flows=first, expected=load.by_design))
     misses = [trial.reading[0].pair for trial in trials if trial.missed]
     return Verdict(bottlenecks=bottlenecks, first=first, dipped=misses if len(misses) <= FEW_DIPS else [])
+
+
+def _misses_only(accused: set[Part], trials: Sequence[Trial[Part]], found: Sequence[Explanation[Part]]) -> bool:
+    """Whether the last round accused nobody new, and the accused ports explain every miss."""
+    return accused == set(_parts(found)) and not any(each.missed and accused.isdisjoint(each.ends) for each in trials)
 
 
 def _add_the_luckier_ports(bottleneck: Bottleneck, trials: Sequence[Trial[Part]], named: set[Part]) -> None:

@@ -57,6 +57,27 @@ def test_tenants_on_the_uplinks_convict_no_host_that_is_on_another_leaf(size, in
         assert all("other traffic" in each["summary"] for each in world.findings("fail"))
 
 
+@pytest.mark.parametrize("cpus", [112, 1], ids=["with latency", "a claim"])
+@pytest.mark.parametrize("leaf_ports", [3, 4, 8])
+def test_a_slow_port_on_a_declared_leaf_is_faulty(leaf_ports, cpus):
+    for seed in range(4):
+        tree = Tree(Shape(hosts=24, rails=1, leaf_ports=leaf_ports, uplinks=leaf_ports, spines=1), seed)
+        fault = faults.slow_port(tree, 5 * seed, 0.3)
+        world = verify(tree, "built", seed=seed, cpus=cpus)
+        assert (faulty(world), len(world.findings("fail"))) == (fault.hosts, 1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_among_tenants_a_port_alone_on_its_leaf_fails_if_its_hosts_other_ports_pass(seed):
+    conditions = Conditions(disturbed=0.15)
+    tree = Tree(replace(SIXTY_FOUR, rails=4), seed, conditions, [0, 8, 16, 24, 32])
+    assert verify(tree, "built", seed=seed, shared_fabric=True).findings("fail") == []
+    fault = faults.slow_port(tree, 16 * 4 + 1, 0.5)
+    world = verify(tree, "built", seed=seed, shared_fabric=True)
+    (finding,) = world.findings("fail")
+    assert (set(finding["hosts"]), finding["disposition"]) == (fault.hosts, "suspect")
+
+
 @either_tool
 @pytest.mark.parametrize("disturbed", [0.15, 0.3])
 def test_flows_that_are_often_disturbed_convict_no_host_and_hide_no_slow_port(disturbed, cpus):
