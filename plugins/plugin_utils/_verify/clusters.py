@@ -138,7 +138,7 @@ def _added_up(parts: Sequence[Keys]) -> dict[str, Any]:
     total: dict[str, Any] = {}
     for part in parts:
         for key, value in part.items():
-            if key in total and type(value) in (int, list) and key not in COVERED_LOAD:
+            if key in total and type(value) in (int, list) and key not in (*COVERED_LOAD, "brief_seconds"):
                 total[key] = total[key] + value
             else:
                 total.setdefault(key, value)

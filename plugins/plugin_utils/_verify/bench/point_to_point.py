@@ -117,9 +117,15 @@ def _result_context(writes: Writes, memory: str) -> dict[str, Any]:
 
 
 def write_bandwidth(
-    fleet: Fleet, hardware: Hardware, name: str, extra: Extra | None = None, *, queue_pairs: int | None = None
+    fleet: Fleet,
+    hardware: Hardware,
+    name: str,
+    extra: Extra | None = None,
+    *,
+    queue_pairs: int | None = None,
+    brief_seconds: int | None = None,
 ) -> FlowTest:
-    duration = ["-D", str(fleet.options.seconds), "--report_gbits"]
+    duration = ["-D", str(brief_seconds or fleet.options.seconds), "--report_gbits"]
 
     def in_hardware(*pair: Part) -> list[str]:
         wanted = [_writes_of(hardware, fleet.hosts[part.host], part) for part in pair]
@@ -150,7 +156,7 @@ def write_bandwidth(
             )
         return value, {}
 
-    return FlowTest(name, "Gb/s", jobs, figure)
+    return FlowTest(name, "Gb/s", jobs, figure, is_brief=bool(brief_seconds))
 
 
 def write_latency(fleet: Fleet) -> FlowTest:
@@ -168,13 +174,18 @@ def write_latency(fleet: Fleet) -> FlowTest:
     return FlowTest("write_latency", "us", jobs, figure)
 
 
-def tcp_bandwidth(fleet: Fleet, hardware: Hardware) -> FlowTest:
+def tcp_bandwidth(fleet: Fleet, hardware: Hardware, *, brief_seconds: int | None = None) -> FlowTest:
+    # A full run leaves out its first second, in which TCP finds its rate.
+    duration = (
+        ["--time", str(brief_seconds)] if brief_seconds else ["--time", str(fleet.options.seconds), "--omit", "1"]
+    )
+
     def jobs(source: Part, target: Part) -> list[Job]:
         sender, receiver = fleet.hosts[source.host], fleet.hosts[target.host]
         seconds = fleet.options.timeout_seconds
         serving = ["--server", "--one-off", "--bind", receiver.socket.address, "--port", PORT]
         sending = ["--client", receiver.socket.address, "--port", PORT, "--json"]
-        sending += ["--time", str(fleet.options.seconds), "--omit", "1", "--connect-timeout", "10000"]
+        sending += [*duration, "--connect-timeout", "10000"]
         job = Job(
             Command(sender.name, "iperf3", sending, seconds, "iperf3", _cpus(sender, sender.socket.pci_address)),
             Command(receiver.name, "iperf3", serving, 2 * seconds, None, _cpus(receiver, receiver.socket.pci_address)),
@@ -185,7 +196,7 @@ def tcp_bandwidth(fleet: Fleet, hardware: Hardware) -> FlowTest:
         retransmits = sum(each["retransmits"] for each in results)
         return round(sum(each["gbit_s"] for each in results), 6), {"retransmits": retransmits}
 
-    return FlowTest("tcp_bandwidth", "Gb/s", jobs, figure)
+    return FlowTest("tcp_bandwidth", "Gb/s", jobs, figure, is_brief=bool(brief_seconds))
 
 
 def tcp_processes(host: Host, hardware: Hardware) -> int:

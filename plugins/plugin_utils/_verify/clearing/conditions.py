@@ -24,7 +24,8 @@ NOT_CONDITIONS = ("tool", "cluster")
 
 
 def figure_conditions(host: HostView, fault: Fault, result: Record) -> Conditions:
-    conditions = _load(host, fault)
+    # A figure fails only on runs of full length, and may pass on brief ones.
+    conditions = _load(host, fault, in_full=result["status"] == "fail")
     for name, value in result["context"].items():
         if name in SIZES or (isinstance(value, str) and name not in NOT_CONDITIONS):
             conditions[name] = value
@@ -40,7 +41,7 @@ def reading_conditions(host: HostView, fault: Fault) -> Conditions:
     """Return the conditions of a check without a figure, such as a counter. It may need the layer's whole load."""
     if fault.layer == "platform" or fault.check in READ_BEFORE_LOAD:
         return {}
-    conditions = _load(host, fault)
+    conditions = _load(host, fault, in_full=False)
     results = [each for each in host.results if each["layer"] == fault.layer]
     if fault.layer == "nccl":
         conditions["size_bytes"] = max((each["context"].get("size_bytes", 0) for each in results), default=0)
@@ -54,13 +55,14 @@ def reading_conditions(host: HostView, fault: Fault) -> Conditions:
     return conditions
 
 
-def _load(host: HostView, fault: Fault) -> Conditions:
+def _load(host: HostView, fault: Fault, *, in_full: bool) -> Conditions:
     coverage = host.coverage(fault.layer)
     conditions: Conditions = {name: coverage.get(name, 0) for name in COVERED_LOAD}
     # A soak overruns by a little, so what was asked for counts.
     conditions["soak_seconds"] = host.options.get("soak_seconds") or 0 if coverage.get("soak_seconds") else 0
     if fault.layer in TIMED_LAYERS:
-        conditions["seconds"] = host.options.get("seconds", 0)
+        seconds = host.options.get("seconds", 0)
+        conditions["seconds"] = seconds if in_full else coverage.get("brief_seconds", seconds)
     return conditions
 
 

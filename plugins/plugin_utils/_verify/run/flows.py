@@ -24,6 +24,8 @@ class FlowTest:
     jobs: Callable[[Part, Part], list[Job]]
     # The figure and its details, from what those jobs' clients printed. ValueError when they make no sense.
     figure: Callable[[Part, list[Any]], tuple[float, dict[str, Any]]]
+    # Its runs are shorter than fabric_verify_seconds.
+    is_brief: bool = False
 
 
 def measure(session: Session, test: FlowTest, pairs: Sequence[Pair], retest: bool) -> list[list[Reading]]:
@@ -90,6 +92,8 @@ def record_of(test_name: str, unit: str, reading: Reading, round_number: int, re
         record["error"] = reading.error
     else:
         record["value"], record["unit"] = reading.value, unit
+    if reading.is_brief:
+        record["brief"] = True
     record.update(reading.details)
     return record
 
@@ -107,4 +111,4 @@ def _reading(test: FlowTest, source: Part, target: Part, outcomes: Sequence[tupl
     # Over a dead path, a test of a set duration prints zero and exits 0.
     if not value:
         return Reading(source, target, error="no data arrived")
-    return Reading(source, target, value, details=details)
+    return Reading(source, target, value, details=details, is_brief=test.is_brief)

@@ -16,7 +16,7 @@ from ...._core.words import in_order, listing
 from ...._plan.wiring import Rail
 from ...bench import point_to_point as benchmarks
 from ...blame.findings import record_findings
-from ...blame.parts import Pair, Part, Reading
+from ...blame.parts import Pair, Part, Reading, count_hosts
 from ...blame.readings import Readings
 from ...blame.rulings import Rulings, rule
 from ...blame.standing import Standing
@@ -32,6 +32,7 @@ from ...run.session import Session
 from ...shown_rates import hold_to_shown_rates
 from ..common.remedies import port_remedy
 from .addressless import beyond_reach
+from .brief_runs import BRIEF_SECONDS, BriefFirst, may_be_brief
 from .cross_rail import rails_reach_each_other
 from .latency import Latency
 from .leaves import Leaves
@@ -43,6 +44,8 @@ OVERHEAD_SECONDS = 2
 SAMPLE_HOSTS = 16
 # What has only dipped is followed up while the layer has had fewer rounds than this, and for one round at least.
 ROUNDS_TO_SPARE = 13
+# Buffers can flatter a brief TCP run, so it must beat a limit of the user's by this factor.
+TCP_CLEAR_FACTOR = 1.1
 
 
 def needs(fleet: Fleet, host: Host) -> list[str] | str:
@@ -57,6 +60,11 @@ def needs(fleet: Fleet, host: Host) -> list[str] | str:
 
 
 def expected_seconds(session: Session, hosts: Sequence[Host]) -> float:
+    run_seconds = BRIEF_SECONDS if may_be_brief(session, len(hosts)) else session.options.seconds
+    return first_rounds_seconds(session, hosts, run_seconds=run_seconds)
+
+
+def first_rounds_seconds(session: Session, hosts: Sequence[Host], *, run_seconds: int) -> float:
     rdma = session.fleet.uses_rdma
     # The number of turns does not grow with the cluster.
     hosts = hosts if session.options.all_pairs or len(hosts) < SAMPLE_HOSTS else hosts[: SAMPLE_HOSTS + len(hosts) % 2]
@@ -64,7 +72,7 @@ def expected_seconds(session: Session, hosts: Sequence[Host]) -> float:
     turns = sum(
         len(take_turns(pairs)) for pairs in first_rounds(parts, all_pairs=session.options.all_pairs, twice=True)
     )
-    return turns * 2 * (session.options.seconds + OVERHEAD_SECONDS * (1 + rdma))
+    return turns * 2 * (run_seconds + OVERHEAD_SECONDS * (1 + rdma))
 
 
 def verify(session: Session, hosts: Sequence[Host]) -> None:
@@ -147,11 +155,16 @@ def _socket_parts(hosts: Sequence[Host], hardware: Hardware) -> list[Part]:
 
 def _verify_sockets(session: Session, parts: list[Part], hardware: Hardware) -> None:
     hosts, test = session.fleet.hosts, benchmarks.tcp_bandwidth(session.fleet, hardware)
-    derived = [part for part in parts if part.limit and not part.limit_is_the_users]
+    derived = [part for part in parts if not part.limit_is_the_users]
+    warn_under = {part: part.limit * TCP_WARN_SHARE / TCP_FAIL_SHARE for part in derived if part.limit}
     readings = Readings(parts, lambda part: session.is_absent(part.host))
 
-    def measure(pairs: Sequence[Pair], retest: bool) -> list[list[Reading]]:
-        return flows.measure(session, test, pairs, retest)
+    def is_marginal(part: Part, gbit_s: float) -> bool:
+        return gbit_s < warn_under.get(part, TCP_CLEAR_FACTOR * (part.limit or 0))
+
+    brief = benchmarks.tcp_bandwidth(session.fleet, hardware, brief_seconds=BRIEF_SECONDS)
+    is_brief = may_be_brief(session, len(parts))
+    measure = BriefFirst(session, full=test, brief=brief if is_brief else None, is_marginal=is_marginal).measure
 
     def ruled(standing: Standing) -> Rulings:
         return rule(standing, is_shared=session.fleet.shares_its_fabric)
@@ -164,10 +177,7 @@ def _verify_sockets(session: Session, parts: list[Part], hardware: Hardware) -> 
     def context(part: Part) -> dict[str, object]:
         return {"tool": "iperf3", "memory": "host", "processes": benchmarks.tcp_processes(hosts[part.host], hardware)}
 
-    wording = replace(
-        _wording(session, FabricCheck.TCP_BANDWIDTH, test, context),
-        warn_under={part: part.limit * TCP_WARN_SHARE / TCP_FAIL_SHARE for part in derived if part.limit},
-    )
+    wording = replace(_wording(session, FabricCheck.TCP_BANDWIDTH, test, context), warn_under=warn_under)
     outcome = judge_uplinks(
         session,
         ruled(study.settle()),
@@ -186,9 +196,12 @@ def _verify_rails(session: Session, parts: list[Part], hardware: Hardware) -> No
     leaves.map_first()
     bandwidth = benchmarks.write_bandwidth(fleet, hardware, "write_bandwidth")
     readings, latency = Readings(parts, lambda part: session.is_absent(part.host)), Latency(session, parts)
+    brief = benchmarks.write_bandwidth(fleet, hardware, "write_bandwidth", brief_seconds=BRIEF_SECONDS)
+    is_brief = fleet.options.seconds > BRIEF_SECONDS and may_be_brief(session, count_hosts(parts))
+    runs = BriefFirst(session, full=bandwidth, brief=brief if is_brief else None)
 
     def measure(pairs: Sequence[Pair], retest: bool) -> list[list[Reading]]:
-        by_pair = flows.measure(session, bandwidth, pairs, retest)
+        by_pair = runs.measure(pairs, retest)
         latency.measure([own[0].pair for own in by_pair if not own[-1].error], retest=retest)
         return by_pair
 
@@ -229,7 +242,7 @@ def _verify_rails(session: Session, parts: list[Part], hardware: Hardware) -> No
 
 def _follow_up(session: Session, study: Study, outcome: UplinkOutcome) -> Standing:
     spare = ROUNDS_TO_SPARE - session.ledger.coverage[session.layer].get("rounds", 0)
-    return study.follow_up(max(spare, 1), dipped=outcome.dipped, untried=outcome.untried)
+    return study.follow_up(max(spare, 1), dipped=outcome.dipped, untried=outcome.untried, reported=outcome.reported)
 
 
 def _warn_of_mixed_versions(session: Session, parts: Sequence[Part]) -> None:

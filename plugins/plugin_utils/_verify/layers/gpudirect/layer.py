@@ -60,7 +60,7 @@ def unfit(host: Host) -> str | None:
 
 
 def expected_seconds(session: Session, hosts: Sequence[Host]) -> float:
-    return fabric.expected_seconds(session, hosts)
+    return fabric.first_rounds_seconds(session, hosts, run_seconds=session.options.seconds)
 
 
 def verify(session: Session, hosts: Sequence[Host]) -> None:
