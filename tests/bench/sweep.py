@@ -5,6 +5,7 @@ which all pairs run at once, one way. It is started straight in the hosts, and p
 """
 
 import json
+import shutil
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -27,9 +28,9 @@ def main():
         cable_leaves(lab, leaves, PORT_MBIT_S)
         lab.shape(slow_host, "eth0", SLOW_PORT_MBIT_S)
         shape_uplink(lab, "leaf3", SLOW_UPLINK_MBIT_S)
-        all_pairs(lab)
-        ours(lab, "with the leaves declared")
-        ours(lab, "without", gpufabric_switches=None)
+        sweep_seconds = all_pairs(lab)
+        ours(lab, "with the leaves declared", sweep_seconds)
+        ours(lab, "without", sweep_seconds, gpufabric_switches=None)
 
 
 def all_pairs(lab):
@@ -37,17 +38,19 @@ def all_pairs(lab):
     with ThreadPoolExecutor(HOSTS) as pool:
         for pairs in rounds:
             speeds |= dict(zip(pairs, pool.map(lambda pair: mbit_s(lab, *pair), pairs)))
-    print(f"  all pairs: {time.monotonic() - start:.0f} s, {len(rounds)} rounds")
+    seconds = time.monotonic() - start
+    print(f"  all pairs: {seconds:.0f} s, {len(rounds)} rounds")
     slow = [pair for pair, speed in speeds.items() if speed < LIMIT_MBIT_S]
     print(f"    {len(slow)} of {len(speeds)} pairs miss the limit, on {len(set().union(*slow))} hosts")
     for host in lab.hosts:
         median = statistics.median(speed for pair, speed in speeds.items() if host in pair)
         if median < LIMIT_MBIT_S:
             print(f"    by its median pair: {host}, at {median:.0f} Mb/s", flush=True)
+    return seconds
 
 
 def round_robin(hosts):
-    """Of an even number. The last host stays, and the others circle."""
+    """Yield each round's pairs for an even number of hosts. The last host stays, and the others circle."""
     *circling, fixed = hosts
     count = len(circling)
     for turn in range(count):
@@ -63,7 +66,9 @@ def mbit_s(lab, sender, receiver):
     return json.loads(done.stdout)["end"]["sum_received"]["bits_per_second"] / 1e6
 
 
-def ours(lab, title, **variables):
+def ours(lab, title, sweep_seconds, **variables):
+    # Each is a first run, which knows nothing of the other's findings.
+    shutil.rmtree(lab.report("verify.json").parent, ignore_errors=True)
     start, first_round = time.monotonic(), None
     variables |= {"fabric_verify_layers": "fabric", "fabric_verify_seconds": SECONDS}
     process = lab.start_playbook("verify-gpu-nodes.yml", "-e", json.dumps(variables))
@@ -71,14 +76,16 @@ def ours(lab, title, **variables):
         if "fabric, round" in line:
             first_round = first_round or time.monotonic()
     process.wait()
+    seconds = time.monotonic() - start
     report = json.loads(lab.report("verify.json").read_text())
     print(
-        f"  ours, {title}: {time.monotonic() - start:.0f} s for the playbook, {report['coverage']['rounds']} rounds, "
-        f"the first of which began after {first_round - start:.0f} s"
+        f"  ours, {title}: {seconds:.0f} s for the playbook, which is {seconds / sweep_seconds:.2f} of the sweep; "
+        f"{report['coverage']['rounds']} rounds, the first of which began after {first_round - start:.0f} s"
     )
     for finding in report["findings"]:
         if finding["status"] == "fail":
-            print(f"    {finding['check']}: {finding['host'] or finding['switch'] or finding['hosts']}", flush=True)
+            named = finding["host"] or finding["switch"] or finding["hosts"]
+            print(f"    {finding['check']}: {named} ({finding['disposition']})", flush=True)
 
 
 if __name__ == "__main__":

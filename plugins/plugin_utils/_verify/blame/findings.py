@@ -117,7 +117,7 @@ def _accusation(writer: Writer, rulings: Rulings, part: Part) -> Finding:
 
 
 def _sound_part(writer: Writer, part: Part, trial: Trial[Part], *, usual: float | None) -> Finding:
-    """`usual` is what its like reach, where it lags them."""
+    """Return the finding on a part without a fault. `usual` is what comparable parts reach, if it lags them."""
     wording, figure = writer.wording, writer.figure(trial)
 
     def finding(status: Status, summary: str, remedy: str | None) -> Finding:
@@ -125,7 +125,7 @@ def _sound_part(writer: Writer, part: Part, trial: Trial[Part], *, usual: float 
         return writer.finding(trial, status=status, subject=subject, summary=summary, remedy=remedy, part=part)
 
     if usual:
-        summary = f"{figure} on retest, more than 5 % under the {usual:.4g} of like hardware."
+        summary = f"{figure} on retest, more than 5 % under the {usual:.4g} of comparable hardware."
         return finding("warn", summary, wording.part_remedy(part))
     if part in wording.warn_under and trial.score < wording.warn_under[part]:
         summary = f"{figure}, under the {wording.warn_under[part]:.4g} of a link that is well used."

@@ -97,7 +97,7 @@ def _finding(bottleneck: Bottleneck, load: Load, path_remedy: str) -> Finding:
         measured=round(measured, 3),
         limit=round(load.tolerance * expected, 3),
         unit=UNIT,
-        basis=f"{100 * load.tolerance:.0f} % of what its like get, or of the design",
+        basis=f"{100 * load.tolerance:.0f} % of what comparable switches get, or of the design",
     )
 
 
