@@ -22,10 +22,10 @@ def why_missing(host: Host, tool: str) -> Reason:
         place = (
             "The image needs python3, 3.9 or later." if in_container else "The job's user must be able to run Python."
         )
-        return Reason(f"The built-in probe does not start: {facts.error}", place)
+        return Reason(f"The built-in probe does not start: {facts.error.rstrip('.')}.", place)
     if tool == PROBE:
         remedy = "Start the container with the host's GPUs." if in_container else "Install the whole GPU driver."
-        return Reason(f"The GPU driver's {vendor.runtime} library does not load: {facts.driver_error}", remedy)
+        return Reason(f"The GPU driver's {vendor.runtime} library does not load: {facts.driver_error}.", remedy)
     return _no_blas(host) if tool == BLAS else _no_library(host)
 
 
