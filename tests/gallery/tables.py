@@ -19,7 +19,7 @@ COLUMNS = {
     "One host, GB/s": {"one_host": "nccl_node"},
     "Across hosts, GB/s": {"within_clique": "nccl_pairs", "across_hosts": "nccl_cluster"},
 }
-MARKS = {"measured": "", "gate": " g", "filled": " f"}
+KINDS = {"measured": "measured", "gate": "pass mark", "filled": "estimated"}
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,12 @@ class Margin:
         return self.limit / self.healthy.value
 
     def __str__(self):
-        figure = f"{self.healthy.value:.4g}{MARKS[self.healthy.kind]}"
+        figure = f"{self.healthy.value:.4g} ({KINDS[self.healthy.kind]})"
         if self.is_held_to_peers:
-            return f"peers / {figure}"
+            return f"set by peers; healthy is {figure}"
         if self.limit is None:
-            return f"none / {figure}"
-        return f"{self.limit:.4g} / {figure} = **{self.share:.2f}**"
+            return f"no limit; healthy is {figure}"
+        return f"{self.limit:.4g}, or **{100 * self.share:.0f} %** of {figure}"
 
 
 def margins(verified):
@@ -58,7 +58,8 @@ def margins(verified):
 
 def twin_row(twin):
     kinds = Counter(figure.kind for figure in twin.healthy.values())
-    figures = " / ".join(str(kinds[kind]) for kind in MARKS)
+    counts = {"measured": kinds["measured"], "from pass marks": kinds["gate"], "estimated": kinds["filled"]}
+    figures = ", ".join(f"{count} {words}" for words, count in counts.items() if count)
     sources = {*twin.data["sources"], *(figure.source for figure in twin.healthy.values() if figure.source)}
     title = f"[{twin.data['title']}](../tests/gallery/twins/{twin.name}.yml)"
     return _row([title, twin.data["summary"], ", ".join(sorted(sources)), figures, twin.data["filled_in"]])
@@ -102,7 +103,7 @@ def _with_rows(page, heading_end, rows):
 def main():
     tables = defaultdict(list, {"Key | Where": source_rows()})
     for twin in map(load_twin, NAMES):
-        tables["Also filled in"].append(twin_row(twin))
+        tables["What we assumed"].append(twin_row(twin))
         tables["Check | Why"] += warning_rows(twin)
         tables["Across hosts, GB/s"].append(margin_row(twin, margins(TwinCluster(twin).verify_with())))
         tables["Figure | Why"] += outside_rows(twin)

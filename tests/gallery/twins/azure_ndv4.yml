@@ -15,7 +15,7 @@ healthy:
   write_bandwidth: {value: 190, kind: gate, source: azure-checks}
   shared_write: {value: 210, kind: filled, note: what a GPU copies through such a link}
   gpudirect_bandwidth:
-    {value: 180, kind: gate, source: azure-checks, why_outside: "Azure's gate is the same 90 % rule"}
+    {value: 180, kind: gate, source: azure-checks, why_outside: "Azure's pass mark is also 90 % of the port's rate"}
   host_copy: {value: 26.28, kind: measured, source: azure-benchmarks}
   peer_copy: {value: 274, kind: measured, source: ml-engineering}
   one_host: {value: 231.58, kind: measured, source: azure-benchmarks}

@@ -12,7 +12,7 @@ expected:
 healthy:
   write_bandwidth: {value: 390, kind: gate, source: azure-checks, note: NDv5}
   gpudirect_bandwidth:
-    {value: 360, kind: gate, source: azure-checks, why_outside: "Azure's gate is the same 90 % rule"}
+    {value: 360, kind: gate, source: azure-checks, why_outside: "Azure's pass mark is also 90 % of the port's rate"}
   host_copy: {value: 193, kind: measured, source: azure-benchmarks}
   peer_copy: {value: 797.65, kind: measured, source: nvidia-dra}
   one_host: {value: 679.61, kind: measured, source: azure-benchmarks}
