@@ -36,6 +36,7 @@ if IS_CALLED and not (sys.flags.isolated or getattr(sys.flags, "safe_path", Fals
     del sys.path[0]
 
 import base64
+import gc
 import importlib.util
 import io
 import json
@@ -96,8 +97,12 @@ def main() -> None:
     given = json.loads(GIVEN)
     name, arguments = json.loads(base64.b64decode(given["call"]))
     sys.meta_path.insert(0, Importer(given["archives"]))
+    # Importing makes many objects and no garbage.
+    gc.disable()
     node_error = importlib.import_module("gpufabric._system.state").NodeError
     answer = importlib.import_module(name).answer
+    gc.freeze()
+    gc.enable()
     try:
         result = answer(**arguments)
     except (node_error, OSError) as error:

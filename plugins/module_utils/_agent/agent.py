@@ -19,9 +19,9 @@ from typing import Any
 
 from .._model.command_lines import CommandLines
 from .._model.jobs import TAKEOVER_SECONDS
-from .._probe.handshake import bound_socket
-from .._probe.listener import BACKLOG, detach
+from .._probe.handshake import BACKLOG, bound_socket
 from .._system.channel import Channel, ChannelError
+from .._system.process import detach
 from .node_lock import NodeLock
 from .orders import Orders
 from .scratch import holding

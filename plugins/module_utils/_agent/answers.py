@@ -13,10 +13,8 @@ from .._host.gpu.questions import GPU_QUESTIONS
 from .._host.infiniband_routes import read_lid, read_port_load, trace_route
 from .._parsers.dcgm import parse_dcgm
 from .._parsers.iperf3 import parse_iperf3
-from .._parsers.nccl_job import parse_nccl_job
 from .._parsers.nvbandwidth import parse_nvbandwidth
 from .._parsers.perftest import parse_perftest
-from .._parsers.probe import parse_probe
 
 MAX_TEXT_CHARACTERS = 2**18
 
@@ -25,6 +23,19 @@ def unused_port() -> int:
     with socket.socket() as probe:
         probe.bind(("", 0))
         return int(probe.getsockname()[1])
+
+
+# These two need the readers of NCCL's logs. Loading those would hold up the inspection, which Ansible waits for.
+def _parse_nccl_job(text: str) -> Any:
+    from .._parsers.nccl_job import parse_nccl_job
+
+    return parse_nccl_job(text)
+
+
+def _parse_probe(text: str) -> Any:
+    from .._parsers.probe import parse_probe
+
+    return parse_probe(text)
 
 
 # A question that takes arguments needs an entry in KNOWN_JOBS too.
@@ -42,8 +53,8 @@ PARSERS: dict[str, Callable[[str], Any]] = {
     "iperf3": parse_iperf3,
     "nvbandwidth": parse_nvbandwidth,
     "dcgm": parse_dcgm,
-    "nccl_job": parse_nccl_job,
-    "probe": parse_probe,
+    "nccl_job": _parse_nccl_job,
+    "probe": _parse_probe,
     "text": lambda text: text[-MAX_TEXT_CHARACTERS:],
 }
 # The other readers get stdout alone.

@@ -9,7 +9,6 @@ from .._model.compute import BLAS
 from .._model.gpu_vendors import GpuVendor
 from .._model.probe import LIBRARY, PROBE, ProbeFacts
 from .._model.tools import Tool
-from .._probe.builtin import find_probe, probe_arguments, python_for
 from .._system.rights import as_user
 
 
@@ -24,6 +23,9 @@ class ProbeSetup:
 def set_up_probe(
     vendor: GpuVendor, container: Container, *, user: str, environment: str | None, named_library: str | None
 ) -> ProbeSetup:
+    # This loads the whole probe, which only the layers that put load on the GPUs need.
+    from .._probe.builtin import find_probe, probe_arguments, python_for
+
     facts = find_probe(
         vendor,
         as_user=as_user(None if user == "root" else user),

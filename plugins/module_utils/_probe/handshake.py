@@ -8,6 +8,7 @@ import socket
 
 # A message is longer than two jumbo frames, so that a path which drops full-size packets fails the probe.
 MESSAGE_BYTES = 20 * 1024
+BACKLOG = 512
 CONTROL_SECONDS = 10
 REMOTE_STOP_SECONDS = 5
 

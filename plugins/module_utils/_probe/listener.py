@@ -17,10 +17,10 @@ from dataclasses import asdict
 
 from .._model.survey import Listener, Probe
 from .._system.channel import Channel, ChannelError
-from .handshake import MESSAGE_BYTES, bound_socket, control_address, message
+from .._system.process import detach
+from .handshake import BACKLOG, MESSAGE_BYTES, bound_socket, control_address, message
 from .prober import probe_peers
 
-BACKLOG = 512
 CONVERSATION_SECONDS = 30
 
 
@@ -49,14 +49,6 @@ def start_listener(addresses: Iterable[str], rails: Mapping[str, str], lifetime_
     for each in sockets:
         each.close()
     return listener
-
-
-def detach() -> None:
-    os.setsid()
-    os.chdir("/")
-    null = os.open(os.devnull, os.O_RDWR)
-    for stream in (0, 1, 2):
-        os.dup2(null, stream)
 
 
 async def _serve(sockets: list[socket.socket], listener: Listener, lifetime_seconds: float) -> None:

@@ -69,3 +69,11 @@ def run(command: Sequence[str], seconds: float, environment: Mapping[str, str] |
             return Finished(name, None, stderr=f"{name} did not finish within {seconds:g} seconds")
         output = (os.pread(file.fileno(), MAX_OUTPUT_BYTES, 0).decode(errors="replace") for file in (stdout, stderr))
         return Finished(name, code, *output)
+
+
+def detach() -> None:
+    os.setsid()
+    os.chdir("/")
+    null = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(null, stream)

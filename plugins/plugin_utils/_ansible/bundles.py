@@ -66,7 +66,7 @@ def sources_of_call(name: str) -> dict[str, bytes]:
 def archive_of(sources: Mapping[str, bytes]) -> str:
     """Return a zip file in base64. Only a node with the controller's version of Python uses the bytecode in it."""
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for path, source in sorted(sources.items()):
             archive.writestr(path, source)
             code = compile(source, path, "exec", dont_inherit=True)
