@@ -5,11 +5,3 @@
     purpose: "{{ __fabric_plan_purpose }}"
   run_once: true
   register: __fabric_plan_round
-
-- name: Send the probes that the choice still rests on
-  ansible.builtin.include_tasks:
-    file: probe.yml
-    apply: {tags: [always]}
-  when: __fabric_plan_round.pending
-  # When there are none, that is said once and not for each host.
-  run_once: "{{ not __fabric_plan_round.pending }}"

@@ -4,6 +4,8 @@
   gpufabric.nccl._call:
     step: plan
     purpose: "{{ __fabric_plan_purpose }}"
+  # When the first round is not needed, that is said once and not for each host.
+  run_once: "{{ not __fabric_plan_round.pending }}"
 
 - name: Read and probe from the partners, which are outside the play
   gpufabric.nccl._call:
@@ -17,3 +19,11 @@
 
 - name: Decide again
   ansible.builtin.import_tasks: decide.yml
+
+- name: Send the probes that the choice still rests on
+  ansible.builtin.include_tasks:
+    file: probe.yml
+    apply: {tags: [always]}
+  when: __fabric_plan_round.pending
+  # When there are none, that is said once and not for each host.
+  run_once: "{{ not __fabric_plan_round.pending | default(false) }}"

@@ -6,18 +6,9 @@
   any_errors_fatal: true
   register: __fabric_verify_checked
 
-- name: In check mode, only say what would run
+- name: Verify, or in check mode only say what would run
   ansible.builtin.include_tasks:
-    file: preview.yml
+    file: "{{ 'preview.yml' if __fabric_verify_checked.is_preview else 'verify.yml' }}"
     apply: {tags: [always]}
   vars:
     __fabric_verify_purpose: verify
-  when: __fabric_verify_checked.is_preview
-
-- name: Verify
-  ansible.builtin.include_tasks:
-    file: verify.yml
-    apply: {tags: [always]}
-  vars:
-    __fabric_verify_purpose: verify
-  when: not __fabric_verify_checked.is_preview

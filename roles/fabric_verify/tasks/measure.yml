@@ -14,6 +14,16 @@
   gpufabric.nccl._call:
     step: verify
     purpose: "{{ __fabric_verify_purpose }}"
+  # When the first round is not needed, that is said once and not for each host.
+  run_once: "{{ not __fabric_verify_round.pending }}"
 
 - name: Judge again
   ansible.builtin.import_tasks: judge.yml
+
+- name: Measure what is left
+  ansible.builtin.include_tasks:
+    file: measure.yml
+    apply: {tags: [always]}
+  when: __fabric_verify_round.pending
+  # When nothing is left, that is said once and not for each host.
+  run_once: "{{ not __fabric_verify_round.pending | default(false) }}"

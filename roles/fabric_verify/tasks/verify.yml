@@ -19,8 +19,13 @@
         step: verify
         purpose: "{{ __fabric_verify_purpose }}"
 
-    - name: Measure
+    - name: Judge
       ansible.builtin.import_tasks: judge.yml
+
+    # An include costs a task on every host, so the round that nearly every run needs is imported.
+    - name: Measure
+      ansible.builtin.import_tasks: measure.yml
+      when: __fabric_verify_round.pending | default(false)
   always:
     - name: Write the reports, on the controller
       gpufabric.nccl._verdict:
