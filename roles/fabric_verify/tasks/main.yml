@@ -6,9 +6,20 @@
   any_errors_fatal: true
   register: __fabric_verify_checked
 
-- name: Verify, or in check mode only say what would run
+- name: In check mode, only say what would run
   ansible.builtin.include_tasks:
-    file: "{{ 'preview.yml' if __fabric_verify_checked.is_preview else 'verify.yml' }}"
+    file: preview.yml
     apply: {tags: [always]}
   vars:
     __fabric_verify_purpose: verify
+  when: __fabric_verify_checked.is_preview
+  # Outside check mode, that is said once and not for each host.
+  run_once: "{{ not __fabric_verify_checked.is_preview | default(true) }}"
+
+- name: Verify
+  ansible.builtin.include_tasks:
+    file: verify.yml
+    apply: {tags: [always]}
+  vars:
+    __fabric_verify_purpose: verify
+  when: not __fabric_verify_checked.is_preview
