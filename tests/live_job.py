@@ -4,9 +4,8 @@ from dataclasses import asdict, replace
 
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.cabling import Neighbour
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.gpu import DriverStatus, GpuStatus
+from ansible_collections.gpufabric.nccl.plugins.module_utils._model.gpu_activity import Activity, GpuActivity
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.live import (
-    Activity,
-    GpuActivity,
     Look,
     PortLook,
     RankProcess,

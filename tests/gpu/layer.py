@@ -6,7 +6,7 @@ import sys
 from dataclasses import asdict, replace
 
 from ansible_collections.gpufabric.nccl.plugins.module_utils._agent.orders import Orders
-from ansible_collections.gpufabric.nccl.plugins.module_utils._host.gpu.discovery import find_gpus
+from ansible_collections.gpufabric.nccl.plugins.module_utils._host.gpu.devices import find_gpus
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.compute import BLAS
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.gpu import Gpu, GpuFacts
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.job_setup import JobSetup

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
-from .._host.gpu.discovery import driver_for, find_gpus
+from .._host.gpu.devices import find_gpus
+from .._host.gpu.discovery import driver_for
 from .._model.command_lines import CommandLines
 from .._model.jobs import GRACE_SECONDS, IDLE_SECONDS, PORT, Answer, Command, Output, filled_in
 from .._model.known_jobs import KNOWN_JOBS, OrderError, check_order

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._host.gpu.busy import why_busy
-from .._host.gpu.discovery import find_gpus
+from .._host.gpu.devices import find_gpus
 from .._host.nccl_conf import read_settings_file
 from .._host.pcie_survey import survey_pcie
 from .._model.gpu_vendors import vendor_of

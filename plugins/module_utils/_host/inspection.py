@@ -19,7 +19,8 @@ from .._system.rights import as_user, is_operator, login_user, sees_all_processe
 from .._system.sysfs import SYS, read_integer, read_text
 from .chassis import read_chassis
 from .declared_topology import read_declared_switches
-from .gpu.discovery import driver_for, find_accelerators, find_gpus
+from .gpu.devices import find_gpus
+from .gpu.discovery import driver_for, find_accelerators
 from .gpu.granted import own_gpus, read_own_status
 from .links import read_links
 from .memlock import process_limit, soft_limit

@@ -10,7 +10,7 @@ from pathlib import Path
 from .._model.gpu_vendors import vendor_of
 from .._model.nccl import Override
 from .._system.sysfs import read_text
-from .gpu.discovery import find_gpus
+from .gpu.devices import find_gpus
 
 SYSTEM_FILES = (
     "/etc/environment",

@@ -8,7 +8,7 @@ from .._model.rdma import RdmaPort
 from .._model.state import SAVED_PLAN
 from .._setup.boot.staging import read_boot
 from .._system.state import read_state
-from .gpu.discovery import find_gpus
+from .gpu.devices import find_gpus
 from .pcie import read_pcie
 from .rdma import read_rdma
 

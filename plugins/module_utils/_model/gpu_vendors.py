@@ -34,6 +34,9 @@ class PerftestFlags:
 class GpuVendor:
     name: str
     pci_vendor_id: str
+    # A PCI function of this vendor is a GPU that jobs compute on if it has one of these classes or device ids.
+    pci_classes: tuple[str, ...]
+    pci_device_ids: tuple[str, ...]
     # The names of the vendor's compute stack and of the links between its GPUs.
     runtime: str
     link_name: str
@@ -74,6 +77,8 @@ class GpuVendor:
 NVIDIA = GpuVendor(
     name="NVIDIA",
     pci_vendor_id="0x10de",
+    pci_classes=("0x0300", "0x0302"),
+    pci_device_ids=(),
     runtime="CUDA",
     link_name="NVLink",
     link_share=0.70,
@@ -101,6 +106,9 @@ NVIDIA = GpuVendor(
 AMD = GpuVendor(
     name="AMD",
     pci_vendor_id="0x1002",
+    pci_classes=("0x1200",),
+    # MI100, MI210 and MI250 call themselves display controllers, as a server's console adapter does.
+    pci_device_ids=("0x738c", "0x738e", "0x7408", "0x740c", "0x740f", "0x7410"),
     runtime="ROCm",
     link_name="xGMI link",
     # A pair of MI300X copies at 45 to 48 of 64 GB/s, and AMD passes an all-reduce at 304 of 448.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from xml.etree import ElementTree
 
-from .._model.live import GpuActivity
+from .._model.gpu_activity import GpuActivity
 from .._model.pci import sysfs_address
 
 # Newer drivers first.

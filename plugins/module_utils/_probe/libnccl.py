@@ -6,7 +6,7 @@ import os
 import re
 import sys
 
-from .._host.gpu.discovery import find_gpus
+from .._host.gpu.devices import find_gpus
 from .._model.gpu_vendors import vendor_of
 from .._model.nccl import NcclChoice, NcclFacts, version_text
 from .._system.process import Finished, run

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .._model.gpu_vendors import GpuVendor
-from .._model.probe import OtherLibrary, environment_root
 from .._system.process import run
 
 SYSTEM_FOLDERS = (
@@ -30,20 +29,6 @@ WHEEL_FOLDERS = ("nvidia/nccl/lib", "torch/lib")
 # NVIDIA's wheels for CUDA 12 and 13, and PyTorch's for ROCm.
 BLAS_WHEEL_FOLDERS = ("nvidia/cublas/lib", "nvidia/cu13/lib", "torch/lib")
 PACKAGE_FOLDERS = ("lib*/python3*/*-packages", "local/lib*/python3*/*-packages", ".")
-USUAL_ENVIRONMENTS = (
-    "/usr",
-    "/opt/*",
-    "/opt/*/envs/*",
-    "~/.local",
-    "~/.venv",
-    "~/*env*",
-    "~/.virtualenvs/*",
-    "~/.conda/envs/*",
-    "~/*conda*",
-    "~/*conda*/envs/*",
-    "~/mini*forge*/envs/*",
-)
-MAX_ENVIRONMENTS = 20
 
 
 def in_system(vendor: GpuVendor) -> str | None:
@@ -58,10 +43,6 @@ def find_file(names: Sequence[str], folders: Sequence[str]) -> str | None:
         for name in names:
             found += sorted(glob.glob(f"{folder}/{name}"))
     return next(iter(found), None)
-
-
-def environment_folder(text: str) -> Path:
-    return Path(os.path.expanduser(environment_root(text)) or "/")
 
 
 def in_environment(vendor: GpuVendor, folder: Path) -> str | None:
@@ -89,16 +70,6 @@ def _in_wheels(folder: Path, names: Sequence[str], wheels: Sequence[str]) -> str
     return None
 
 
-def in_usual_environments(vendor: GpuVendor) -> list[OtherLibrary]:
-    found: dict[str, OtherLibrary] = {}
-    for pattern in USUAL_ENVIRONMENTS:
-        for folder in sorted(glob.glob(os.path.expanduser(pattern))):
-            path = in_environment(vendor, Path(folder))
-            if path and "-packages/" in path:
-                found.setdefault(os.path.realpath(path), OtherLibrary(path, folder, _wheel_version(path)))
-    return list(found.values())[:MAX_ENVIRONMENTS]
-
-
 def root_identity() -> str:
     """Return an id of the root folder, which differs between a node and a container on it."""
     status = os.stat("/")
@@ -120,14 +91,6 @@ def unsafe_for_root(library: str) -> Path | None:
         if status.st_uid != 0 or ((group_writes or others_write) and not is_sticky):
             return path
     return None
-
-
-def _wheel_version(library: str) -> str | None:
-    """Return a library's version from its wheel's name, so that a library that nobody asked for is not loaded."""
-    packages = library.rpartition("-packages/")[0] + "-packages"
-    records = " ".join(glob.glob(f"{glob.escape(packages)}/nvidia_nccl*.dist-info"))
-    version = re.search(r"/nvidia_nccl\w*-(\d+\.\d+\.\d+)", records)
-    return version[1] if version else None
 
 
 @functools.cache

@@ -9,7 +9,8 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from .._host.gpu.busy import why_busy
-from .._host.gpu.discovery import driver_for, find_gpus
+from .._host.gpu.devices import find_gpus
+from .._host.gpu.discovery import driver_for
 from .._host.memlock import LOGIN_LIMITS, read_services, reload_systemd, rival_login_limits
 from .._host.peermem import PEERMEM, load_peermem
 from .._host.rdma import read_rdma

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...module_utils._model.gpu_activity import GpuActivity
 from ...module_utils._model.gpu_health import GpuFault, gpu_faults, new_gpu_faults
-from ...module_utils._model.live import GpuActivity
 from ...module_utils._parsers.nccl_log import read_nccl_log
 from .._core import subjects
 from .._core.checks.live import LiveCheck

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ...module_utils._model.live import GpuActivity, RankProcess
+from ...module_utils._model.gpu_activity import GpuActivity
+from ...module_utils._model.live import RankProcess
 from ...module_utils._model.ranks import RasReport
 from .._diagnose.waiting.ras import Process, has_moved, job_ranks, process_of
 from .watched import Port, WatchedHost

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from ...module_utils._model.live import GpuActivity, Look, PortLook, RankProcess
+from ...module_utils._model.gpu_activity import GpuActivity
+from ...module_utils._model.live import Look, PortLook, RankProcess
 from ...module_utils._model.rdma import RdmaPort
 from .._plan.options import EVERY_PORT
 from .._plan.switches.cabling import plain_name

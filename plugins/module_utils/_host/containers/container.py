@@ -13,7 +13,7 @@ from ..._model.tools import MissingImage, Tool
 from ..._system.process import Finished, find_tool, run
 from ..._system.rights import as_user
 from ..._system.sysfs import read_text
-from ..gpu.discovery import find_gpus
+from ..gpu.devices import find_gpus
 from .apptainer import Apptainer
 from .docker import Docker
 from .enroot import Enroot

@@ -10,15 +10,12 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..._model.gpu import DriverStatus, GpuIdentity, GpuStatus
+from ..._model.gpu_activity import Activity, GpuActivity
 from ..._model.gpu_links import GpuFabric, GpuPair, Interconnect, LinkCounters
 from ..._model.gpu_vendors import AMD
-from ..._model.live import Activity, GpuActivity
 from ..._model.peermem import PeermemFacts
 from ..._system.sysfs import children, read_integer, read_text
 
-ACCELERATOR_CLASS = "0x1200"
-# MI100, MI210 and MI250 call themselves display controllers, as a server's console adapter does.
-OLDER_INSTINCT_IDS = ("0x738c", "0x738e", "0x7408", "0x740c", "0x740f", "0x7410")
 # KFD's type of link, and its weight for one hop.
 XGMI, ONE_HOP = 11, 15
 # MI300X and MI325X, with their virtual functions. KFD's own figure is a constant that differs between kernels.
@@ -41,9 +38,6 @@ class AmdDriver:
         self._sys, self._proc = sys, proc
         # KFD is the compute half of amdgpu.
         self._kfd = sys / "class/kfd/kfd"
-
-    def is_gpu(self, device_id: str, pci_class: str) -> bool:
-        return pci_class.startswith(ACCELERATOR_CLASS) or device_id in OLDER_INSTINCT_IDS
 
     def identify(self) -> tuple[dict[str, GpuIdentity], str | None]:
         identities = {}

@@ -1,4 +1,4 @@
-"""A node's GPUs and their driver. Sysfs says which exist, so a broken driver hides none."""
+"""Choose the driver for a node's GPUs, and read them through it."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ from ..._model.rdma import RdmaPort
 from ..._system import process
 from ..._system.rights import tenancy_kind
 from ..._system.sysfs import SYS, children, read_text
-from ..pci import find_pci_devices, is_off_the_bus
+from ..pci import is_off_the_bus
 from ..processes import PROC
 from .amd import AmdDriver
+from .devices import find_gpus
 from .driver import GpuDriver, Run
 from .nvidia import NvidiaDriver
 
@@ -27,14 +28,6 @@ ACCELERATOR_DRIVERS = ("amdgpu", "neuron")
 
 def all_drivers(sys: Path = SYS, proc: Path = PROC, run: Run = process.run) -> list[GpuDriver]:
     return [NvidiaDriver(sys, proc, run), AmdDriver(sys, proc)]
-
-
-def find_gpus(sys: Path = SYS) -> list[PciDevice]:
-    """Return the node's GPUs. No job spans vendors, so a node that has several gives only the first vendor's."""
-    for driver in all_drivers(sys):
-        if gpus := _gpus_of(driver, sys):
-            return gpus
-    return []
 
 
 def find_accelerators(sys: Path = SYS) -> list[str]:
@@ -70,13 +63,6 @@ def read_gpu_status(gpus: Sequence[PciDevice], sys: Path = SYS, run: Run = proce
         return DriverStatus()
     status = driver_for(gpus, sys, run=run).read_status()
     return replace(status, lost=[gpu.address for gpu in gpus if is_off_the_bus(gpu.address, sys)])
-
-
-def _gpus_of(driver: GpuDriver, sys: Path) -> list[PciDevice]:
-    def is_gpu(vendor_id: str, device_id: str, pci_class: str) -> bool:
-        return vendor_id == driver.vendor.pci_vendor_id and driver.is_gpu(device_id, pci_class)
-
-    return find_pci_devices(is_gpu, sys)
 
 
 def _gpu(device: PciDevice, identity: GpuIdentity | None, ports: Sequence[RdmaPort]) -> Gpu:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Protocol
 
 from ..._model.gpu import DriverStatus, GpuIdentity
+from ..._model.gpu_activity import Activity
 from ..._model.gpu_links import GpuFabric, Interconnect, LinkCounters
 from ..._model.gpu_vendors import GpuVendor
-from ..._model.live import Activity
 from ..._model.peermem import PeermemFacts
 from ..._system.process import Finished
 
@@ -23,9 +23,6 @@ class GpuDriver(Protocol):
     """
 
     vendor: GpuVendor
-
-    def is_gpu(self, device_id: str, pci_class: str) -> bool:
-        """Return whether a PCI function of this vendor is a GPU that jobs compute on."""
 
     def identify(self) -> tuple[dict[str, GpuIdentity], str | None]:
         """Return the GPUs that the driver lists, and its error if it has one."""

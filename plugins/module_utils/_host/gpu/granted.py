@@ -12,7 +12,8 @@ from ..._model.gpu import DriverStatus, GpuIdentity
 from ..._model.gpu_links import Interconnect, LinkCounters
 from ..._model.pci import PciDevice
 from ..._system.rights import tenancy_kind
-from .discovery import driver_for, find_gpus, read_gpu_status
+from .devices import find_gpus
+from .discovery import driver_for, read_gpu_status
 
 Value = TypeVar("Value")
 

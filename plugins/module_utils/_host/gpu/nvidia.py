@@ -12,9 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..._model.gpu import DriverStatus, GpuIdentity, GpuStatus
+from ..._model.gpu_activity import Activity
 from ..._model.gpu_links import GpuFabric, Imex, Interconnect, LinkCounters
 from ..._model.gpu_vendors import NVIDIA
-from ..._model.live import Activity
 from ..._model.pci import sysfs_address
 from ..._model.peermem import PeermemFacts
 from ..._parsers.nvidia_smi_activity import parse_activity
@@ -33,7 +33,6 @@ from ..processes import running_programs
 from . import nvlink
 from .driver import Run
 
-GPU_CLASSES = ("0x0300", "0x0302")
 NVSWITCH_CLASS = "0x0680"
 # DGX Spark's GPU shares the CPU's memory, and has no GPUDirect RDMA.
 GB10 = "0x2e12"
@@ -53,9 +52,6 @@ class NvidiaDriver:
 
     def __init__(self, sys: Path, proc: Path, run: Run) -> None:
         self._sys, self._proc, self._run = sys, proc, run
-
-    def is_gpu(self, device_id: str, pci_class: str) -> bool:
-        return pci_class.startswith(GPU_CLASSES)
 
     def identify(self) -> tuple[dict[str, GpuIdentity], str | None]:
         answer = self._query()

@@ -12,7 +12,8 @@ from ..._model.pci import PciDevice
 from ..._model.pcie import REDIRECT_BITS, crossed_bridges
 from ..._system import process
 from ..._system.sysfs import read_number, read_text
-from ..gpu.discovery import driver_for, find_gpus
+from ..gpu.devices import find_gpus
+from ..gpu.discovery import driver_for
 from ..gpu.driver import Run
 from ..pci import read_pci_device
 from ..pcie import read_pcie

@@ -9,11 +9,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..._model.live import Activity, Look, RasAnswer, Surroundings
+from ..._model.gpu_activity import Activity
+from ..._model.live import Look, RasAnswer, Surroundings
 from ..._model.rdma import RdmaFacts
 from ..._system import process
 from ..._system.sysfs import SYS
-from ..gpu.discovery import driver_for, find_gpus, read_gpu_status, read_gpus
+from ..gpu.devices import find_gpus
+from ..gpu.discovery import driver_for, read_gpu_status, read_gpus
 from ..processes import PROC
 from ..rdma import read_rdma
 from ..switches import read_cabling

@@ -10,15 +10,8 @@ from pathlib import Path
 from ..._model.compute import BlasFacts
 from ..._model.gpu_vendors import GpuVendor
 from ..._model.probe import LibrarySource, ProbeFacts
-from ..library_search import (
-    blas_in_environment,
-    blas_in_system,
-    environment_folder,
-    in_environment,
-    in_system,
-    in_usual_environments,
-    unsafe_for_root,
-)
+from ..library_search import blas_in_environment, blas_in_system, in_environment, in_system, unsafe_for_root
+from ..python_environments import environment_folder, in_usual_environments
 from .driver import Driver
 from .native import ProbeError
 from .nccl import Nccl

@@ -10,10 +10,12 @@ from ansible_collections.gpufabric.nccl.plugins.module_utils._model.gpu_vendors 
 from ansible_collections.gpufabric.nccl.plugins.module_utils._probe.builtin import find_probe
 from ansible_collections.gpufabric.nccl.plugins.module_utils._probe.libnccl import _ask
 from ansible_collections.gpufabric.nccl.plugins.module_utils._probe.library_search import (
-    environment_folder,
     in_environment,
-    in_usual_environments,
     unsafe_for_root,
+)
+from ansible_collections.gpufabric.nccl.plugins.module_utils._probe.python_environments import (
+    environment_folder,
+    in_usual_environments,
 )
 from tests.lab import native
 

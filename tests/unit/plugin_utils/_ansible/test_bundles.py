@@ -89,3 +89,15 @@ def test_arguments_arrive_whole_and_are_not_readable_on_the_way(few_sources, tmp
     given = bundles.bundled_arguments(Call("_look", {"echo": text}, "try", 1))
     assert "LOG_USER" not in json.dumps(given)
     assert answer_of(run_module(given, tmp_path))["echo"] == text
+
+
+# Each host of each run pays for every file that these load. Raise a bound only for a file that the call needs.
+@pytest.mark.parametrize(
+    ("call", "most_files"),
+    [("survey", 75), ("inspect", 115), ("conduct", 10), ("stop_listeners", 8)],
+)
+def test_the_calls_that_every_verification_makes_load_few_files(call, most_files, tmp_path):
+    sources = bundles.sources_of_call(call)
+    loaded = answer_of(try_with(sources, tmp_path, load=[f"gpufabric._calls.{call}"]))["loaded"]
+    assert len([name for name in loaded if f"{name.replace('.', '/')}.py" in sources]) <= most_files
+    assert not [name for name in loaded if "nccl_log" in name or ".program" in name or name.endswith("_model.live")]

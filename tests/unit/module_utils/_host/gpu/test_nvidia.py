@@ -3,9 +3,9 @@ import re
 
 import pytest
 
+from ansible_collections.gpufabric.nccl.plugins.module_utils._host.gpu.devices import find_gpus
 from ansible_collections.gpufabric.nccl.plugins.module_utils._host.gpu.discovery import (
     find_accelerators,
-    find_gpus,
     read_gpu_status,
     read_gpus,
 )
