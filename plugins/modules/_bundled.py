@@ -71,17 +71,16 @@ class Importer:
 
     def exec_module(self, module: ModuleType) -> None:
         file = self._file_of(module.__name__)
-        compiled = self._archive_of[file].read(file + "c")
+        compiled = self.get_data(file + "c")
         if compiled.startswith(importlib.util.MAGIC_NUMBER):
             code = marshal.loads(compiled[PYC_HEADER_BYTES:])
         else:
             # The controller has another version of Python.
-            code = compile(self.get_source(module.__name__), file, "exec")
+            code = compile(self.get_data(file), file, "exec")
         exec(code, vars(module))
 
-    def get_source(self, name: str) -> str:
-        file = self._file_of(name)
-        return self._archive_of[file].read(file).decode()
+    def get_data(self, file: str) -> bytes:
+        return self._archive_of[file].read(file)
 
     def _file_of(self, name: str) -> str:
         stem = name.replace(".", "/")

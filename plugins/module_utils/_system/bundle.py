@@ -7,6 +7,7 @@ import importlib.util
 import sys
 from collections.abc import Iterator
 from types import ModuleType
+from typing import Any
 
 ROOT = __name__.removesuffix("._system.bundle")
 # This follows code that sets `sources`, and makes them importable as the package `gpufabric`.
@@ -34,7 +35,9 @@ def sources_of(entry: ModuleType) -> dict[str, str]:
         # Our packages are empty, and an imported name may be no module at all.
         if name in sources or module is None or hasattr(module, "__path__"):
             continue
-        sources[name] = module.__spec__.loader.get_source(name)  # type: ignore[union-attr]
+        # Only its loader can read a module that came from an archive.
+        spec: Any = module.__spec__
+        sources[name] = spec.loader.get_data(spec.origin).decode()
         waiting += _relative_imports(sources[name], package=name.rpartition(".")[0])
     return {name.replace(ROOT, "gpufabric", 1): sources[name] for name in sorted(sources)}
 

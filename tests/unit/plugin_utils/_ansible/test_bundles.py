@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from ansible_collections.gpufabric.nccl.plugins.module_utils._model.gpu_vendors import NVIDIA
+from ansible_collections.gpufabric.nccl.plugins.module_utils._probe.builtin import probe_arguments
 from ansible_collections.gpufabric.nccl.plugins.plugin_utils._ansible import bundles
 from ansible_collections.gpufabric.nccl.plugins.plugin_utils._engine.steps import Call
 
@@ -56,6 +58,15 @@ def test_every_file_of_a_call_imports_from_its_archive_alone(call, tmp_path):
     names = [path.removesuffix(".py").replace("/", ".") for path in sources if "__init__" not in path]
     assert f"gpufabric._calls.{call}" in answer_of(try_with(sources, tmp_path, load=names))["loaded"]
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_probe_is_packed_from_the_archive_as_from_the_files(tmp_path):
+    sources = bundles.sources_of_call("inspect")
+    sources["gpufabric/print_probe.py"] = (
+        b"import sys\nfrom ._model.gpu_vendors import NVIDIA\nfrom ._probe.builtin import probe_arguments\n"
+        b"sys.stderr.write(repr(probe_arguments(NVIDIA, None)))"
+    )
+    assert try_with(sources, tmp_path, load=["gpufabric.print_probe"]).stderr == repr(probe_arguments(NVIDIA, None))
 
 
 def test_a_node_with_another_python_compiles_the_source(few_sources, tmp_path, monkeypatch):
