@@ -42,7 +42,7 @@ def bundled_arguments(call: Call) -> dict[str, Any]:
 
 
 def pyroute2_archive() -> str:
-    """As a module's argument, the archive needs no transfer of its own, which is four calls over SSH."""
+    """Return pyroute2 as a zip file in base64. As an argument it needs no transfer, which takes four SSH calls."""
     return _once_in_a_run("pyroute2", lambda: archive_of(pyroute2_sources()))
 
 
@@ -89,7 +89,10 @@ def _imported_files(file: Path, source: str) -> Iterator[Path]:
 
 
 def _once_in_a_run(name: str, build: Callable[[], str]) -> str:
-    """The first fork builds the text while the others wait. It is kept in the folder that ends with the run."""
+    """Return the text that `build` makes, which is built only once in a run.
+
+    The first fork builds it while the others wait. It is kept in the folder that Ansible removes when the run ends.
+    """
     kept = run_folder() / f"{name}.base64"
     with kept.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

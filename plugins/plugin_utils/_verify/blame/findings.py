@@ -20,7 +20,10 @@ NO_LIMIT = "measured, no limit"
 
 
 def record_findings(rulings: Rulings, wording: Wording, ledger: Ledger, reported: Collection[Part] = ()) -> None:
-    """The parts in `reported` are under a switch that already has a finding, which speaks for their paths too."""
+    """Enter the findings and figures of one test in the ledger.
+
+    The parts in `reported` are under a switch that already has a finding, which speaks for their paths too.
+    """
     writer, readings = Writer(wording), rulings.standing.readings
     explained = _record_known_causes(writer, rulings, ledger)
     # Under a weak switch a port misses whenever it leaves it, and so does its partner.
@@ -48,7 +51,10 @@ def record_findings(rulings: Rulings, wording: Wording, ledger: Ledger, reported
 
 
 def _record_known_causes(writer: Writer, rulings: Rulings, ledger: Ledger) -> set[Part]:
-    """A host is not blamed for what a fault of the network in a lower layer explains. Gives the parts so explained."""
+    """Record the parts whose failure a network fault in a lower layer explains, and return them.
+
+    They are not blamed.
+    """
     readings, layer = rulings.standing.readings, writer.wording.layer
     failing = {part: trial for part in (*rulings.faulty, *rulings.unproven) if (trial := rulings.typical(part))}
     failing_on, places = grouped(failing, lambda part: part.host), {part: place for place, part in enumerate(failing)}
@@ -76,7 +82,7 @@ def _record_known_causes(writer: Writer, rulings: Rulings, ledger: Ledger) -> se
 
 
 def _fails_among(readings: Readings, part: Part, hosts: Collection[str]) -> bool:
-    """Whether it fails by itself, or with a partner that works in spite of the same fault."""
+    """Return whether a part fails by itself, or with a partner that works in spite of the same fault."""
     partners = [partner_in(trial, part) for trial in readings.of[part] if trial.missed]
     return part in readings.own_errors or any(each.host in hosts and readings.is_proven(each) for each in partners)
 

@@ -17,7 +17,7 @@ NO_COST = (False, 0)
 
 
 class Pairing:
-    """It fills one round, in which each part meets at most one other."""
+    """The pairs of one round, in which each part meets at most one other."""
 
     def __init__(self, readings: Readings, parts: Sequence[Part], *, doubted: Collection[Part]) -> None:
         self._readings, self.doubted = readings, doubted
@@ -44,7 +44,7 @@ class Pairing:
         return True
 
     def book_paths(self, pairs: Iterable[Pair]) -> None:
-        """One goes to a leaf, so that they do not collide."""
+        """Book these pairs, but only one across each leaf's uplinks, so that they do not collide."""
         for one, other in pairs:
             if one.place == other.place or not (self._leaving[one.place] or self._leaving[other.place]):
                 self.book(one, other)

@@ -24,10 +24,10 @@ class Part:
     device: str | None
     limit: float | None = None
     basis: str | None = None
-    # Its usual partners are in its lane. Any part of its fabric can stand in for them.
+    # A part's usual partners are in its lane. Any part of its fabric can stand in for them.
     lane: Hashable = None
     fabric: Hashable = None
-    # Equal for hardware that should perform alike.
+    # This key is equal for hardware that should perform alike.
     like: Hashable = None
     # Parts that share one of these take turns.
     links: tuple[Hashable, ...] = ()
@@ -42,7 +42,7 @@ class Part:
 
     @property
     def place(self) -> str | None:
-        """The best that we know of its leaf."""
+        """Return the part's leaf as far as we know it: the proven one, or else the claimed one."""
         return self.leaf or self.switch
 
     @property
@@ -85,17 +85,17 @@ def lanes_of(parts: Iterable[Part]) -> list[list[Part]]:
 
 
 def spans_leaves(lane: Iterable[Part]) -> bool:
-    """Whether the parts are known, or said, to be on more than one leaf."""
+    """Return whether the parts are known, or said, to be on more than one leaf."""
     return len({part.place for part in lane if part.place}) > 1
 
 
 def crosses_uplinks(one: Part, other: Part) -> bool:
-    """It is false where the leaf of either is unknown."""
+    """Return whether two parts are on different leaves. It is False where the leaf of either is unknown."""
     return bool(one.place and other.place) and one.place != other.place
 
 
 def share_a_leaf(one: Part, other: Part) -> bool:
-    """It takes more than a claim."""
+    """Return whether two parts are proven to be on one leaf. A name from the user or from Slurm is not enough."""
     return one.leaf is not None and one.leaf == other.leaf
 
 

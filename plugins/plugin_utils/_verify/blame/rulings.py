@@ -32,18 +32,18 @@ class Rulings:
     standing: Standing
     # The user says, or the readings suggest, that others use the uplinks too.
     is_shared: bool
-    # Each with the trials that it spoilt.
+    # The faulty parts, each with the trials that it spoilt.
     faulty: dict[Part, list[Trial[Part]]] = field(default_factory=dict)
-    # Those that come and go, whether that is proven or only likely.
+    # The parts whose fault comes and goes, whether that is proven or only likely.
     intermittent: dict[Part, Explanation[Part]] = field(default_factory=dict)
     groups: list[GroupFault] = field(default_factory=list)
-    # They never met their limit, and are not shown to be at fault themselves.
+    # The parts that never met their limit, but are not shown to be at fault themselves.
     unproven: list[Part] = field(default_factory=list)
     # The misses between sound parts that have no cause.
     dips: list[Trial[Part]] = field(default_factory=list)
 
     def typical(self, part: Part) -> Trial[Part] | None:
-        """The trial that stands for a part. A slow partner or a bad path must not lower its figure."""
+        """Return the trial that stands for a part. A slow partner or a bad path must not lower its figure."""
         return median_trial(self.faulty[part]) if part in self.faulty else self.standing.readings.best_trial(part)
 
 
@@ -54,7 +54,10 @@ def rule(
     may_share_a_switch: Callable[[Sequence[Part]], bool] = lambda _: True,
     may_be_apart: bool = False,
 ) -> Rulings:
-    """With `is_shared`, others may use the uplinks. With `may_be_apart`, each host may be on a leaf of its own."""
+    """Sort the explanations into rulings.
+
+    With `is_shared`, others may use the uplinks. With `may_be_apart`, each host may be on a leaf of its own.
+    """
     is_shared = is_shared or are_scattered(standing.parts) or standing.has_busy_uplinks
     readings, rulings = standing.readings, Rulings(standing, is_shared, dips=list(standing.unexplained))
     rulings.faulty = {part: own for part, own in readings.own_errors.items() if not readings.is_gone(part)}
@@ -114,7 +117,10 @@ class Footprint:
 def _others_may_explain(
     standing: Standing, parts: Sequence[Part], misses: Sequence[Trial[Part]], *, is_wide: bool
 ) -> bool:
-    """Other traffic is on uplinks and stops no flow. It is not the same everywhere, and spares not all but one."""
+    """Return whether other users' traffic could explain these misses.
+
+    Such traffic is only on uplinks, and stops no flow. It is not the same everywhere, and does not hit just one part.
+    """
     if not all(crosses_uplinks(*trial.ends) and trial.score for trial in misses):
         return False
     if max(trial.score / (trial.bar or 1) for trial in misses) < LEFT_BY_OTHERS:
@@ -131,7 +137,7 @@ def _tie(found: Explanation[Part]) -> GroupFault:
 
 
 def _merged(groups: Sequence[GroupFault]) -> list[GroupFault]:
-    """One switch, and all the rails that are slow everywhere, get one finding each."""
+    """Merge the groups, so that one switch gets one finding, and so do all the rails that are slow everywhere."""
     merged: dict[Hashable, list[tuple[GroupFault, Footprint]]] = defaultdict(list)
     for group in sorted(groups, key=lambda group: group.parts[0].host):
         on_one_leaf = group.kind in ("leaf", "uplinks")

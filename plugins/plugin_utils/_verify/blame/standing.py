@@ -14,7 +14,7 @@ from .lookalikes import Lookalikes
 from .parts import FEWEST_HOSTS_WITH_UPLINKS, Part, count_hosts, crosses_uplinks, grouped, share_a_leaf
 from .readings import Readings, partner_in
 
-# Beyond the weight that chance gives the unluckiest of the parts: what proves a cause, and what makes it likely.
+# The weights that prove a cause and that make it likely, beyond what chance gives the unluckiest of the parts.
 PROOF, LIKELY = 9, 3
 FEWEST_ROUNDS, FEWEST_MISSES, FEWEST_FULL_MISSES = 3, 4, 2
 # A fabric is noisy when more than this share of the trials between sound parts miss.
@@ -24,7 +24,7 @@ FEWEST_CONTROLS = 40
 FEWEST_REPEATS, REPEATING_SHARE = 3, 0.4
 # Misses have one figure when this share of them are near to their median.
 ONE_FIGURE_SHARE = 0.8
-# Near is within this share, or within this many median deviations of the trials that pass.
+# Two figures are near within this share, or within this many median deviations of the trials that pass.
 NEAR_SHARE, NEAR_DEVIATIONS = 0.03, 8
 
 
@@ -51,17 +51,17 @@ class Standing:
         return len(found.misses) > 1 and found.weight >= self._by_chance + LIKELY
 
     def repeats(self, misses: Sequence[Trial[Part]]) -> bool:
-        """A weak part gives the same figure each time. Other traffic comes and goes."""
+        """Return whether the misses give the same figure each time, as a weak part does and other traffic does not."""
         line = (1 - self._near) * max(trial.score for trial in misses)
         count = sum(trial.score >= line for trial in misses)
         return count >= max(FEWEST_REPEATS, REPEATING_SHARE * len(misses))
 
     def is_inside_a_leaf(self, found: Explanation[Part]) -> bool:
-        """Whether it has missed twice where no uplink can have been in the way."""
+        """Return whether the cause has two misses where no uplink can have been in the way."""
         return sum(share_a_leaf(*trial.ends) for trial in found.misses) > 1
 
     def is_open_to_doubt(self, found: Explanation[Part]) -> bool:
-        """Whether other traffic, or a switch that we do not see, would explain one part's misses as well."""
+        """Return whether other traffic, or a switch that we do not see, would explain one part's misses as well."""
         if self.is_inside_a_leaf(found):
             return not self.repeats(found.misses) and (self.is_noisy or self._controls[False] < FEWEST_CONTROLS)
         if not self.repeats(found.misses) or any(
@@ -86,7 +86,7 @@ class Standing:
         return True
 
     def may_be_load(self, found: Explanation[Part]) -> bool:
-        """Whether it has missed only in company, where our own flows could have been in each other's way."""
+        """Return whether the misses all came while other pairs ran, whose flows could have been in the way."""
         kind = found.cause.kind
         if kind == "load" or not found.level or any(trial.company == 1 for trial in found.misses):
             return False
@@ -97,7 +97,7 @@ class Standing:
         return kind != "part" or self.is_noisy
 
     def differs_with_one_partner(self, found: Explanation[Part]) -> bool:
-        """A route is the same each time, so this shows a part that comes and goes."""
+        """Return whether one pair has both missed and passed. Its route stays the same, so the part is intermittent."""
         return not {trial.ends for trial in found.misses}.isdisjoint(trial.ends for trial in found.escapes)
 
     @cached_property
@@ -106,7 +106,7 @@ class Standing:
         return Lookalikes(found for found in likely if found.cause.kind in ("part", "unknown switch"))
 
     def sound_partners(self, part: Part, misses: Sequence[Trial[Part]]) -> set[str]:
-        """The hosts with which it missed, and which do clearly better with others."""
+        """Return the hosts with which the part missed, and which do clearly better with others."""
         hosts = set()
         for miss in misses:
             partner = partner_in(miss, part)
@@ -125,13 +125,13 @@ class Standing:
 
     @property
     def is_disturbed(self) -> bool:
-        """Whether sound parts often miss where our own flows are not in each other's way."""
+        """Return whether healthy parts often miss where our own flows are not in each other's way."""
         inside = any(trial.is_control and trial.ends[0].place and not trial.settings[0] for trial in self.trials)
         is_small = count_hosts(self.parts) < 2 * FEWEST_HOSTS_WITH_UPLINKS
         return (inside or is_small) and self.miss_share(crossing=False) > NOISY_SHARE
 
     def is_quiet_without(self, parts: Sequence[Part]) -> bool:
-        """Whether many trials between the other hosts have crossed uplinks, and nearly all have passed."""
+        """Return whether many trials between the other hosts have crossed uplinks, and nearly all have passed."""
         hosts = {part.host for part in parts}
         missed = [trial.missed for trial in self._crossing if hosts.isdisjoint(end.host for end in trial.ends)]
         return len(missed) >= FEWEST_CONTROLS and sum(missed) < NOISY_SHARE / 2 * len(missed)
@@ -157,13 +157,13 @@ class Standing:
         return bool(others) and all(map(self.readings.is_proven, others))
 
     def miss_share(self, *, crossing: bool) -> float:
-        """Of the trials between sound parts, the share that missed for no proven cause."""
+        """Return the share of the trials between healthy parts that missed for no proven cause."""
         misses = self._stray_misses(crossing=crossing)
         return len(misses) / (self._controls[crossing] or 1) if len(misses) > 1 else 0
 
     @property
     def has_busy_uplinks(self) -> bool:
-        """Whether sound parts often miss across uplinks. A slow spine does that too, but at one figure."""
+        """Return whether healthy parts often miss across uplinks, at varying figures. A slow spine gives one figure."""
         if self.miss_share(crossing=True) <= 2 * NOISY_SHARE:
             return False
         scores = [trial.score for trial in self._stray_misses(crossing=True)]
@@ -177,7 +177,7 @@ class Standing:
 
     @cached_property
     def load_matters(self) -> bool:
-        """Whether a flow that missed in company has also passed alone, where many of its rail missed with it."""
+        """Return whether a flow that missed beside many of its rail has also passed when it ran alone."""
         crowded = set()
         by_rail = defaultdict(list)
         for trial in self.trials if any(trials and trials[0].company == 1 for trials in self.readings.rounds) else ():

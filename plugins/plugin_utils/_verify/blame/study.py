@@ -12,7 +12,7 @@ from .parts import Pair, Part, Reading, count_hosts, crosses_uplinks, lanes_of
 from .readings import Readings, partner_in
 from .standing import FEWEST_ROUNDS, Standing
 
-# Measures the pairs as one round, and gives each pair's readings. The parts are those that it is run for.
+# This measures the pairs as one round, and returns each pair's readings. The parts are those that it is run for.
 Retest = Callable[[Sequence[Pair], Sequence[Part]], list[list[Reading]]]
 
 # A part gets this many rounds to meet its limit, and a tie this many to come apart. The whole study ends after so many.
@@ -41,7 +41,7 @@ class Study:
         self.standing = Standing(readings)
 
     def settle(self) -> Standing:
-        """It goes on until every part has met its limit or has a cause."""
+        """Run rounds until every part has met its limit or has a cause."""
         for _ in range(len(self.readings.rounds), MOST_ROUNDS):
             if not self._run_a_round(only_if_needed=True):
                 break
@@ -62,7 +62,7 @@ class Study:
         return self.standing
 
     def _run_a_round(self, *, only_if_needed: bool) -> bool:
-        """It says whether there was anything to run."""
+        """Run one round, and return whether there was anything to run."""
         if control := self._to_run_alone():
             self._rounds_alone += 1
             self._run([control], controls=[])
@@ -103,7 +103,7 @@ class Study:
         return pairing
 
     def _controls(self, pairing: Pairing) -> list[Pair]:
-        """The sound parts that are left free meet each other, which shows how often such parts miss."""
+        """Pair the healthy parts that are left free, which shows how often such parts miss."""
         booked, is_small = len(pairing.pairs), count_hosts(self.standing.parts) <= SMALL_CLUSTER
         for part in self.standing.parts:
             is_due = is_small or (part.leaf and len(self.readings.of[part]) < TRIALS_AS_CONTROLS)
@@ -112,7 +112,7 @@ class Study:
         return pairing.pairs[booked:]
 
     def _in_doubt(self, unsettled: Sequence[Explanation[Part]]) -> tuple[list[Part], list[Part]]:
-        """The parts without which there is no verdict, and those that are only worth another look."""
+        """Return the parts without which there is no verdict, and those that are only worth another look."""
         standing, readings = self.standing, self.readings
         open_parts: dict[Part, None] = {}
         steady: dict[Part, None] = {}
@@ -158,7 +158,9 @@ class Study:
         return not any(self._wished_partners(found))
 
     def _wished_partners(self, found: Explanation[Part]) -> Iterator[Part]:
-        """Where its leaf is unknown, a part meets those that fail like it, or again those with which it passed."""
+        """Return the best partners for a part whose leaf is unknown: those that fail like it, or
+        those it passed with.
+        """
         standing, (part,) = self.standing, found.cause.ends
         if standing.is_inside_a_leaf(found) or not standing.is_likely(found):
             return
@@ -172,7 +174,7 @@ class Study:
             yield from (partner_in(trial, part) for trial in found.escapes)
 
     def _to_run_alone(self) -> Pair | None:
-        """Our own load may be the cause. One pair that runs alone tells."""
+        """Return a pair to run alone, if our own load may be the cause of the misses."""
         standing = self.standing
         if self._rounds_alone >= MOST_ROUNDS_ALONE:
             return None
@@ -197,7 +199,7 @@ class Study:
         return 2 * len({trial for found in on_leaves for trial in found.misses}.intersection(slow)) > len(slow)
 
     def _next_width(self) -> int | None:
-        """Where load slows the pairs, fewer run at a time until most of them pass."""
+        """Return how many pairs may run at once. Where load slows them, that falls until most of them pass."""
         if not self.standing.load_matters:
             return None
         rounds = [trials for trials in self.readings.rounds if trials]
@@ -212,7 +214,10 @@ class Study:
         return self._width
 
     def _most_tries(self, part: Part) -> int:
-        """A part that is alone on its leaf stays tied with that leaf, however often it is tried."""
+        """Return how often to try a part.
+
+        One that is alone on its leaf gets fewer tries, as it stays tied with that leaf.
+        """
         if self.readings.of[part] and all(crosses_uplinks(*trial.ends) for trial in self.readings.of[part]):
             return ROUNDS_FOR_A_TIE + 1
         return MOST_ROUNDS if self.standing.load_matters else MOST_TRIES
@@ -225,7 +230,7 @@ class Study:
 
 
 def _hold_to_the_fastest_partner(readings: Readings) -> None:
-    """The fastest part of a lane can show no more than the next one can take."""
+    """Lower the limit of each lane's fastest part to that of the next, which is all that its partners can take."""
     for lane in lanes_of(readings.parts):
         lane.sort(key=readings.bar, reverse=True)
         if len(lane) > 1 and readings.bar(lane[0]) > readings.bar(lane[1]) and not lane[0].limit_is_the_users:
@@ -248,12 +253,12 @@ def _single_part(found: Explanation[Part]) -> Iterable[Part]:
 
 
 def _in_order(found: Explanation[Part]) -> list[Part]:
-    """A set's own order would make two runs on the same readings differ."""
+    """Return a cause's ends sorted, because a set's own order would make two runs on the same readings differ."""
     return sorted(found.cause.ends, key=lambda part: part.label)
 
 
 def _passing_share(trials: Sequence[Trial[Part]]) -> float:
-    """It is that of the rail which fares worst."""
+    """Return the share of the trials that passed: on the worst rail, if the rails have enough trials each."""
     tried, passed = Counter[Hashable](), Counter[Hashable]()
     for trial in trials:
         tried[trial.ends[0].lane] += 1

@@ -22,14 +22,14 @@ class FlowTest:
     unit: str
     # The jobs that together carry traffic from one part to another.
     jobs: Callable[[Part, Part], list[Job]]
-    # The figure and its details, from what those jobs' clients printed. ValueError when they make no sense.
+    # This takes what those jobs' clients printed, and returns the figure and its details, or raises ValueError.
     figure: Callable[[Part, list[Any]], tuple[float, dict[str, Any]]]
     # Its runs are shorter than fabric_verify_seconds.
     is_brief: bool = False
 
 
 def measure(session: Session, test: FlowTest, pairs: Sequence[Pair], retest: bool) -> list[list[Reading]]:
-    """Each pair's readings. After an error the way back is not tried, so that a hang costs one deadline."""
+    """Return each pair's readings. After an error the way back is not tried, so that a hang costs one deadline."""
     readings: list[list[Reading]] = []
     for turn in take_turns(pairs):
         there = _one_way(session, test, turn, retest)
@@ -43,7 +43,7 @@ def measure(session: Session, test: FlowTest, pairs: Sequence[Pair], retest: boo
 
 
 def measure_at_once(session: Session, test: FlowTest, pairs: Sequence[Pair]) -> list[Reading]:
-    """One way over each pair. A part may send on one of them while it receives on another."""
+    """Measure one way over each pair. A part may send on one of them while it receives on another."""
     turns = take_turns(pairs, duplex=True)
     return [reading for turn in turns for reading in _one_way(session, test, turn, retest=False)]
 
@@ -63,7 +63,7 @@ def _one_way(session: Session, test: FlowTest, pairs: Sequence[Pair], retest: bo
 
 
 def run_unrecorded(session: Session, test: FlowTest, pairs: Sequence[Pair]) -> list[Reading]:
-    """One way over each pair, in a single turn. The report does not list these readings."""
+    """Measure one way over each pair, in a single turn. The report does not list these readings."""
     is_absent = session.is_absent
     present = [pair for pair in pairs if not is_absent(pair[0].host) and not is_absent(pair[1].host)]
     planned = list(itertools.starmap(test.jobs, present))
@@ -78,7 +78,7 @@ def run_unrecorded(session: Session, test: FlowTest, pairs: Sequence[Pair]) -> l
 
 
 def record_of(test_name: str, unit: str, reading: Reading, round_number: int, retest: bool) -> dict[str, Any]:
-    """A reading as the report's `measurements` list it."""
+    """Return a reading as the report's `measurements` list it."""
     record: dict[str, Any] = {
         "test": test_name,
         "round": round_number,

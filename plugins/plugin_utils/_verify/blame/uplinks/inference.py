@@ -41,11 +41,11 @@ def infer_bottlenecks(load: Load, parts: Sequence[Part]) -> Verdict:
             break
         usual = _set_bars(load, trials, {end for each in found if each.rounds > 1 for end in each.cause.ends})
         accused_before = set(_parts(found))
-        # What escapes as often as it misses has only dipped.
+        # A part that passes as often as it misses has only dipped.
         found = [each for each in explain(trials, _causes) if len(each.misses) > len(each.escapes)]
         is_open = any(each.rivals or each.rounds < FEWEST_ROUNDS or each.weight < by_chance + LIKELY for each in found)
         is_too_early = number == 0 and (count_hosts(parts) < FEW_HOSTS or load.is_slow(level(flows)))
-        # One that has had luck so far shows in a later round, and among few hosts rounds are cheap.
+        # A port that has had luck so far shows in a later round, and among few hosts rounds are cheap.
         is_spread = count_hosts(parts) < FEW_HOSTS and len({each.round for each in trials if each.missed}) > 1
         is_stable = number >= FEWEST_ROUNDS and _misses_only(accused_before, trials, found)
         if not (is_open or is_too_early or (is_spread and not is_stable)):
@@ -76,7 +76,7 @@ def _misses_only(accused: set[Part], trials: Sequence[Trial[Part]], found: Seque
 
 
 def _add_the_luckier_ports(bottleneck: Bottleneck, trials: Sequence[Trial[Part]], named: set[Part]) -> None:
-    """TCP shares a full link out unevenly. So a port that is mostly nearer to the group than to the rest is in it."""
+    """Add the ports that are mostly nearer to the bottleneck's level than to the rest. TCP shares a link unevenly."""
     line = (level(bottleneck.flows) + bottleneck.expected) / 2
     left = [trial for trial in trials if named.isdisjoint(trial.ends)]
     footprint = Footprint(bottleneck.parts)
@@ -88,12 +88,12 @@ def _add_the_luckier_ports(bottleneck: Bottleneck, trials: Sequence[Trial[Part]]
 
 
 def _causes(trial: Trial[Part]) -> list[Cause[Part]]:
-    """A port escapes its weak uplinks when it happens to meet a neighbour."""
+    """Return a trial's possible causes: either end's uplinks, which a port avoids when it meets a neighbour."""
     return [Cause("uplinks", frozenset([end]), may_be_intermittent=True) for end in trial.ends]
 
 
 def _set_bars(load: Load, trials: Sequence[Trial[Part]], accused: Collection[Part]) -> float:
-    """It gives what a pair of sound ports usually gets."""
+    """Set each trial's bar, and return what a pair of healthy ports usually gets."""
     scores = sorted(trial.score for trial in trials if not any(end in accused for end in trial.ends))
     usual = scores[3 * len(scores) // 5] if scores else 0
     if load.oversubscription:
@@ -127,12 +127,12 @@ def _parts(found: Sequence[Explanation[Part]]) -> list[Part]:
 
 
 def _far_pairs(parts: Sequence[Part]) -> list[Pair]:
-    """Where the inventory is in rack order, these all leave their leaves."""
+    """Pair each lane's two halves. Where the inventory is in rack order, these flows all leave their leaves."""
     return [pair for lane in lanes_of(parts) for pair in zip(lane[: len(lane) // 2], lane[len(lane) // 2 :])]
 
 
 def _mixed_pairs(parts: Sequence[Part], trials: Sequence[Trial[Part]]) -> list[Pair]:
-    """The slower half meets the faster, so that the ports under one weak switch all have to leave it."""
+    """Pair the slower half with the faster, so that the ports under one weak switch all have to leave it."""
     chance, by_part = random.Random(len(trials)), trials_by_end(trials)
     means = {part: statistics.fmean(trial.score for trial in own) for part, own in by_part.items()}
     pairs: list[Pair] = []

@@ -39,7 +39,7 @@ from .leaves import Leaves
 from .uplinks import MANY_QUEUE_PAIRS, UplinkOutcome, judge_uplinks
 
 LAYER: Layer = "fabric"
-# To start and stop a tool, and to call the conductor.
+# This is the time to start and stop a tool, and to call the conductor.
 OVERHEAD_SECONDS = 2
 SAMPLE_HOSTS = 16
 # What has only dipped is followed up while the layer has had fewer rounds than this, and for one round at least.
@@ -49,7 +49,7 @@ TCP_CLEAR_FACTOR = 1.1
 
 
 def needs(fleet: Fleet, host: Host) -> list[str] | str:
-    """The tools that the layer takes on a host, or why it does not apply there."""
+    """Return the tools that the layer needs on a host, or a text that says why it does not apply there."""
     if fleet.is_one_host:
         return "There is only one host."
     if fleet.dead_fabric:

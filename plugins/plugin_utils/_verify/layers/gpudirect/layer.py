@@ -125,9 +125,7 @@ def _parts(
 
 
 def _try_host_memory(session: Session, rulings: Rulings, known: Mapping[Part, float]) -> dict[Part, float]:
-    """Measure the failing ports in host memory if the layer `fabric` has not, to see whether only
-    GPU memory is slow.
-    """
+    """Measure the failing ports in host memory, if the layer `fabric` has not, to tell the two memories apart."""
     timetable, asked = Timetable(2), set()
     for part in (*rulings.faulty, *rulings.unproven):
         trial = rulings.typical(part)
