@@ -15,8 +15,10 @@ parsed_address = functools.lru_cache(maxsize=64)(ipaddress.ip_address)
 
 
 def reaches_beyond_link(address: Address) -> bool:
+    if address.family == "ipv4":
+        return not address.address.startswith("127.")
     parsed = parsed_address(address.address)
-    return not parsed.is_loopback and not (parsed.version == 6 and parsed.is_link_local)
+    return not parsed.is_loopback and not parsed.is_link_local
 
 
 def nccl_address(interface: Interface, family: str) -> Address | None:

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import functools
 import ipaddress
+import socket
 from collections import defaultdict
 from typing import NamedTuple
 
-from ...module_utils._model.addresses import parsed_address
 from ...module_utils._model.network import Address, NetworkFacts, Route, Rule
 
 MAIN_TABLE = 254
@@ -40,7 +40,9 @@ def prefix(text: str) -> Prefix:
 
 
 def number_and_subnet(address: Address) -> tuple[int, Prefix]:
-    number = int(parsed_address(address.address))
+    # ipaddress would take a sixth of the time of planning.
+    packed = socket.inet_pton(socket.AF_INET if address.family == "ipv4" else socket.AF_INET6, address.address)
+    number = int.from_bytes(packed, "big")
     host_part = (1 << ADDRESS_BITS[address.family] - address.prefix_length) - 1
     return number, Prefix(address.family, address.prefix_length, number & ~host_part, number | host_part)
 
