@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import importlib.util
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import Any
 
 from .._core import subjects
 from .._core.checks.history import HistoryCheck
@@ -16,15 +18,20 @@ from .._verify.clearing.command import Inventory
 from .._verify.report_model import VerifyReport
 
 
-def findings_with_history(report: VerifyReport, directory: Path, *, inventory: Inventory) -> list[ReportedFinding]:
-    """Add the run to the history, and return its findings with their past. Trouble with the history is a warning."""
+def findings_with_history(
+    report: VerifyReport, keys: Mapping[str, Any], directory: Path, *, inventory: Inventory
+) -> list[ReportedFinding]:
+    """Add the run to the history, and return its findings with their past. Trouble with the history is a warning.
+
+    `keys` are the report's JSON.
+    """
     findings = list(report.findings)
     # A Python that was built by hand may lack SQLite, and must still verify.
     if importlib.util.find_spec("_sqlite3") is None:
         return _with_warning(report, findings, "The history cannot be used: this Python has no sqlite3.")
     from .keeping import remember
 
-    remembered = remember(report.as_json(), directory, inventory=inventory, now=datetime.now(timezone.utc))
+    remembered = remember(keys, directory, inventory=inventory, now=datetime.now(timezone.utc))
     for place, earlier in remembered.earlier.items():
         summary = f"{findings[place].summary} {earlier.in_words}"
         findings[place] = replace(findings[place], summary=summary, failed_before=earlier.times)

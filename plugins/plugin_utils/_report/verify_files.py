@@ -13,7 +13,7 @@ from .._history.run_end import findings_with_history
 from .._verify.clearing.command import Inventory, clearing_commands, retest_for
 from .._verify.clearing.run_view import RunView
 from .._verify.fleet_state import FLEET_FILE, FleetState, carried_on, read_fleet_state
-from .._verify.report_model import VerifyReport
+from .._verify.report_model import Converted, VerifyReport
 from .files import LongText
 from .junit import junit_xml
 from .owed_terminal import owed_lines
@@ -44,7 +44,8 @@ def verification_output(
     `waiting` are the hosts of later batches.
     """
     report = replace(report, inventory=list(inventory.sources))
-    run = RunView(report.as_json())
+    converted = Converted(report, report.as_json())
+    run = RunView(converted.keys)
     state, owed = carried_on(read_fleet_state(directory), run, inventory=inventory)
     hosts = dict(report.hosts)
     for name, debts in owed.items():
@@ -61,16 +62,18 @@ def verification_output(
     lines = [*owed_lines(from_before, commands), *tenant_lines(report, directory)]
     if waiting:
         lines.append("This is the verdict so far. The report fails until the last batch has been verified.")
-        return Output(report, {**fleet_file(state), **report_files(with_waiting_hosts(report, waiting))}, lines)
-    report = replace(report, findings=findings_with_history(report, directory, inventory=inventory))
-    return Output(report, {**fleet_file(state), **report_files(report)}, lines)
+        written = with_waiting_hosts(report, waiting)
+    else:
+        findings = findings_with_history(report, converted.keys, directory, inventory=inventory)
+        written = report = replace(report, findings=findings)
+    return Output(report, {**fleet_file(state), **report_files(written, converted)}, lines)
 
 
 def fleet_file(state: FleetState) -> dict[str, LongText]:
     return {FLEET_FILE: LongText(lambda: json_lines(state.as_stored()))}
 
 
-def report_files(report: VerifyReport) -> dict[str, str | LongText | None]:
+def report_files(report: VerifyReport, earlier: Converted | None = None) -> dict[str, str | LongText | None]:
     """Return the report's files in the order to write them. verify.json is last, so a new verdict means all are new."""
     files: dict[str, str | LongText | None] = {}
     for name, hosts in _host_lists(report).items():
@@ -81,7 +84,7 @@ def report_files(report: VerifyReport) -> dict[str, str | LongText | None]:
         "verify.xml": LongText(lambda: junit_xml(report)),
         "verify.prom": LongText(lambda: prometheus_text(report)),
         "verify.html": LongText(lambda: html_page(report)),
-        "verify.json": LongText(lambda: json_lines(report.as_json())),
+        "verify.json": LongText(lambda: json_lines(report.as_json(earlier))),
     }
 
 

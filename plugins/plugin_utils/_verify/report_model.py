@@ -159,11 +159,13 @@ class VerifyReport:
         """Return the findings that did not pass."""
         return [finding for finding in self.findings if finding.status != "pass"]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, earlier: Converted | None = None) -> dict[str, Any]:
+        """Return the keys of verify.json. The hosts and findings that `earlier` has too are not converted again."""
         keys = {"format": REPORT_FORMAT, "kind": KIND, **self._summary()}
         keys |= _without_none(vars(self), RARE_REPORT_KEYS) | keys
-        keys["hosts"] = {name: entry.as_json() for name, entry in self.hosts.items()}
-        keys["findings"] = [finding.as_json() for finding in self.findings]
+        earlier = earlier or Converted(VerifyReport(time=self.time), {"hosts": {}, "findings": []})
+        keys["hosts"] = earlier.hosts_as_json(self.hosts)
+        keys["findings"] = earlier.findings_as_json(self.findings)
         keys["results"] = list(map(vars, self.results))
         if self.clusters:
             keys["clusters"] = {name: report._summary() for name, report in self.clusters.items()}
@@ -177,6 +179,27 @@ class VerifyReport:
             "coverage": dict(vars(self.coverage)),
             "options": self.options,
         }
+
+
+@dataclass(frozen=True)
+class Converted:
+    """A report with its JSON. A large cluster's takes seconds to make, and fleet.json and the history amend little."""
+
+    report: VerifyReport
+    keys: Mapping[str, Any]
+
+    def hosts_as_json(self, hosts: Mapping[str, HostEntry]) -> dict[str, Any]:
+        own, known = self.report.hosts, self.keys["hosts"]
+        return {name: known[name] if entry is own.get(name) else entry.as_json() for name, entry in hosts.items()}
+
+    def findings_as_json(self, findings: Sequence[ReportedFinding]) -> list[Any]:
+        """Return the findings as JSON. Those that pass come last and stay as they are, so matching starts there."""
+        known = zip(reversed(self.report.findings), reversed(self.keys["findings"]))
+        converted = []
+        for finding in reversed(findings):
+            own, keys = next(known, (None, None))
+            converted.append(keys if finding is own else finding.as_json())
+        return converted[::-1]
 
 
 def _without_none(keys: Mapping[str, Any], rare: Sequence[str]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -33,6 +33,13 @@ class Period:
     def follows(self, time: datetime | None) -> bool:
         """Return whether the whole run was measured after that time. Times are in whole seconds."""
         return time is None or (self.started >= time and self.ended > time)
+
+
+@dataclass
+class ComparableHosts:
+    count: int = 0
+    # By layer, the names of those that passed it.
+    passed: dict[Layer, set[str]] = field(default_factory=lambda: defaultdict(set))
 
 
 class RunView:
@@ -65,9 +72,25 @@ class RunView:
         return by_host
 
     @cached_property
-    def group_runs(self) -> list[Record]:
-        """Return the single runs of a collective on more than two hosts."""
-        return [each for each in self.report.get("measurements", ()) if len(each.get("hosts", ())) > 2]
+    def group_runs(self) -> dict[str, list[Record]]:
+        """Return, by host, the single runs of a collective on more than two hosts."""
+        by_host = defaultdict(list)
+        for measurement in self.report.get("measurements", ()):
+            if len(measurement.get("hosts", ())) > 2:
+                for name in measurement["hosts"]:
+                    by_host[name].append(measurement)
+        return by_host
+
+    @cached_property
+    def comparable_hosts(self) -> dict[tuple[str, str | None], ComparableHosts]:
+        """Return the hosts by their cluster and their model of GPU."""
+        found: dict[tuple[str, str | None], ComparableHosts] = defaultdict(ComparableHosts)
+        for name, entry in self.report["hosts"].items():
+            comparable = found[entry.get("cluster", ""), _gpu_model(entry)]
+            comparable.count += 1
+            for layer in entry["passed_layers"]:
+                comparable.passed[layer].add(name)
+        return found
 
 
 def _by_host(findings: Iterable[Record]) -> dict[str, list[Record]]:
@@ -129,19 +152,19 @@ class HostView:
         return [*self.run.results.get(self.name, ()), *own_whole]
 
     def group_runs(self, collective: str | None) -> list[Record]:
-        return [each for each in self.run.group_runs if each["test"] == collective and self.name in each["hosts"]]
+        return [each for each in self.run.group_runs.get(self.name, ()) if each["test"] == collective]
 
     def has_passed(self, layer: Layer) -> bool:
         return layer in self.entry["passed_layers"]
 
     def company(self, layer: Layer, *, doubted: Collection[str]) -> Company:
         """Count the healthy and the other hosts with the same model of GPU. `doubted` have an uncleared fault."""
-        is_sound = [name not in doubted for name in self.run.report.get("partners", ())]
-        for name, entry in self.run.report["hosts"].items():
-            is_alike = entry.get("cluster", "") == self.cluster and _gpu_model(entry) == _gpu_model(self.entry)
-            if name != self.name and is_alike:
-                is_sound.append(name not in doubted and layer in entry["passed_layers"])
-        return Company(sound=sum(is_sound), doubted=len(is_sound) - sum(is_sound))
+        partners = self.run.report.get("partners", ())
+        comparable = self.run.comparable_hosts[self.cluster, _gpu_model(self.entry)]
+        passed = comparable.passed[layer]
+        sound = len(passed) - len(passed.intersection({self.name, *doubted}))
+        sound += sum(name not in doubted for name in partners)
+        return Company(sound=sound, doubted=len(partners) + comparable.count - 1 - sound)
 
     def _of_cluster(self, key: str) -> Record:
         report = self.run.report
