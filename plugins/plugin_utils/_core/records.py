@@ -14,7 +14,8 @@ Record = TypeVar("Record")
 
 def collect_garbage_rarely() -> None:
     """Make garbage collection rare. With a large cluster's records in memory, it would take a third of the time."""
-    gc.set_threshold(1_000_000)
+    # Nearly all that outlives one collection stays to the end of the run, so it is seldom looked at again.
+    gc.set_threshold(1_000_000, 100)
 
 
 def load(kind: type[Record], data: Mapping[str, Any]) -> Record:

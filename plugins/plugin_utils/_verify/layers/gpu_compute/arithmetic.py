@@ -59,7 +59,10 @@ class Agreement:
         if (right := find_right(calculation, records)) is None:
             return
         for record in records:
-            if wrong := sum(count for digest, count in record.digests[calculation].items() if digest not in right):
+            counts = record.digests[calculation]
+            if right.issuperset(counts):
+                continue
+            if wrong := sum(count for digest, count in counts.items() if digest not in right):
                 self.wrong[record][calculation] = wrong
 
     def _right_by_the_answer(self, calculation: Calculation, records: Sequence[GpuRecord]) -> set[str] | None:
@@ -88,7 +91,7 @@ class Agreement:
 
     def _failure(self, record: GpuRecord, controls: Sequence[float]) -> Finding:
         wrong = self.wrong[record]
-        checked = sum(record.digests[calculation].total() for calculation in wrong)
+        checked = sum(sum(record.digests[calculation].values()) for calculation in wrong)
         against = (
             "the known answer" if any(each.data == "known" for each in wrong) else "its repeats or comparable GPUs"
         )
@@ -125,8 +128,8 @@ def _votes(calculation: Calculation, records: Sequence[GpuRecord]) -> Counter[st
     votes = Counter[str]()
     for record in records:
         counts = record.digests[calculation]
-        ((digest, count),) = counts.most_common(1)
-        if 2 * count >= counts.total() and digest != OTHER_DIGESTS:
+        digest = max(counts, key=counts.__getitem__)
+        if 2 * counts[digest] >= sum(counts.values()) and digest != OTHER_DIGESTS:
             votes[digest] += 1
     return votes
 
@@ -140,12 +143,12 @@ def _shared(votes: Counter[str], voters: int) -> set[str]:
     }
 
 
-def _among_few(counts: Sequence[Counter[str]]) -> set[str]:
+def _among_few(counts: Sequence[dict[str, int]]) -> set[str]:
     """Return the right result for one or two GPUs: one GPU's most common result, or one that both have given.
 
     If two GPUs share no result, both are in doubt.
     """
-    common = [digest for digest, _ in counts[0].most_common() if all(digest in each for each in counts)]
+    common = [digest for digest, _ in Counter(counts[0]).most_common() if all(digest in each for each in counts)]
     return set(common[:1])
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import statistics
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -24,6 +25,9 @@ OTHER_DIGESTS = "others"
 class Calculation(NamedTuple):
     precision: str
     data: str
+
+
+_shared_calculation = functools.lru_cache(Calculation)
 
 
 @dataclass
@@ -78,7 +82,8 @@ class GpuRecord:
     # The speed samples of the GPU's first run.
     samples: list[SpeedSample] = field(default_factory=list)
     heat: Heat = field(default_factory=Heat)
-    digests: dict[Calculation, Counter[str]] = field(default_factory=dict)
+    # How often each result came. A large cluster has a million of these, and Counters would be several times as slow.
+    digests: dict[Calculation, dict[str, int]] = field(default_factory=dict)
     expected: dict[Calculation, str] = field(default_factory=dict)
     products: int = 0
     lacking: dict[str, str] = field(default_factory=dict)
@@ -145,10 +150,11 @@ class GpuRecord:
     def _add_digests(self, computed: Computed) -> None:
         self.lacking |= computed.lacking
         for digests in computed.digests:
-            calculation = Calculation(digests.precision, digests.data)
-            counts = self.digests.setdefault(calculation, Counter())
+            calculation = _shared_calculation(digests.precision, digests.data)
+            counts = self.digests.setdefault(calculation, {})
             for digest, count in digests.counts.items():
-                counts[digest if digest in counts or len(counts) < MOST_DIGESTS else OTHER_DIGESTS] += count
+                counted_as = digest if digest in counts or len(counts) < MOST_DIGESTS else OTHER_DIGESTS
+                counts[counted_as] = counts.get(counted_as, 0) + count
             if digests.expected:
                 self.expected[calculation] = digests.expected
             self.products += digests.products
