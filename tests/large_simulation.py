@@ -4,6 +4,7 @@ On a real cluster each node parses its own tools' output, and one process cannot
 So the real parser reads the first answer of each kind, and the others are copies with their own names and figures.
 """
 
+import gc
 import itertools
 import marshal
 import random
@@ -12,9 +13,12 @@ from dataclasses import dataclass
 
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.jobs import JobResult, Output
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.probe import PROBE
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._report.files import write_reports
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._report.verify_files import verification_output
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._verify.clearing.command import Inventory
 from tests.compute_simulation import MEMORY_GBYTE_S, TFLOP_S, ComputeWorld, give_blas
 from tests.probe_simulation import option
-from tests.report_examples import cabled_fleet
+from tests.report_examples import cabled_fleet, give_identities
 
 LAYERS = "platform,gpu_compute,gpu_peer,fabric,gpudirect,nccl"
 NOISE = 0.02
@@ -22,7 +26,7 @@ SWITCH_QUESTIONS = ("port_lid", "switch_route", "switch_port")
 
 
 def large_fleet(size, **variables):
-    return give_blas(cabled_fleet(size, layers=LAYERS, **variables))
+    return give_identities(give_blas(cabled_fleet(size, layers=LAYERS, **variables)))
 
 
 def some_ports(fleet, share):
@@ -44,7 +48,12 @@ class LargeWorld(ComputeWorld):
 
     def _conduct(self, agents, jobs):
         start, earlier_seconds = time.process_time(), self.simulating_seconds
-        turn = super()._conduct(agents, jobs)
+        # A collection walks the controller's records too, so it must not hide in the simulation's time.
+        gc.disable()
+        try:
+            turn = super()._conduct(agents, jobs)
+        finally:
+            gc.enable()
         self.simulating_seconds = earlier_seconds + time.process_time() - start
         return turn
 
@@ -87,6 +96,12 @@ class LargeWorld(ComputeWorld):
                 sample["tflop_s"] = self._noisy(TFLOP_S)
             if computed["memory"]:
                 computed["memory_gbyte_s"] = self._noisy(MEMORY_GBYTE_S)
+
+
+def write_all_reports(world, folder):
+    """Writes what a verification leaves, with fleet.json and the history."""
+    output = verification_output(world.record, folder, inventory=Inventory(hosts=set(world.record.hosts)))
+    write_reports(folder, output.files)
 
 
 def _renamed(by_host, names):

@@ -37,11 +37,11 @@ PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touc
 RUN_TIME = timedelta(minutes=4, seconds=12)
 
 
-def cabled_fleet(size, *, hosts_in_rack=32, **variables):
-    """Each rail of a rack has a leaf of its own, which the real planner discovers."""
+def cabled_fleet(size, *, hosts_in_rack=32, rails=RAILS, **variables):
+    """Each rail of a rack has a leaf of its own, which the real planner discovers. Each rail has a GPU."""
 
     def build(number):
-        host = ib_host(RAILS)(number)
+        host = ib_host(rails, gpus=rails)(number)
         rack, place = divmod(number - 1, hosts_in_rack)
         for rail, hca in enumerate(host.hcas.values()):
             leaf = f"leaf{rack + 1}-{rail}"

@@ -163,9 +163,9 @@ class Simulation:
             for node in nodes:
                 if node.name in self.switch_queries:
                     node.switch_answer = hosts[node.name].switch_answer
-            start = time.monotonic()
+            start = time.process_time()
             self.plan = make_plan(Cluster(nodes, lost, left_out, partners))
-            self.planning_seconds += time.monotonic() - start
+            self.planning_seconds += time.process_time() - start
             if not self.plan.probes:
                 break
             self.rounds += 1

@@ -2,14 +2,14 @@
 
 import sys
 
-from . import blame, history, lab_runs, log_reading, quick_load, simulated, sweep
+from . import blame, history, judging, lab_runs, log_reading, quick_load, simulated, sweep
 
 BENCHMARKS = {
     "provision": lab_runs.provision,
     "verify": lab_runs.verify,
     "quick": quick_load.main,
     "planning": simulated.planning,
-    "judging": simulated.judging,
+    "judging": judging.main,
     "blame": blame.main,
     "sweep": sweep.main,
     "history": history.main,
