@@ -55,7 +55,11 @@ argument_specs:
           V(quick), and when partners are borrowed.
       fabric_verify_seconds:
         type: int
-        description: How long one bandwidth test runs. The default is 4, and 2 in the profile V(quick).
+        description: >-
+          How long one bandwidth test runs. The default is 4, and 2 in the profile V(quick). On 8 or more hosts, the
+          first rounds of the layer C(fabric) run for only 1 second, and a port that is in doubt is measured again for
+          the full time. They are not shortened if you set more than 4, in the profile V(acceptance), when partners are
+          borrowed, or when a host has a fault in that layer to clear.
       fabric_verify_soak_seconds:
         type: int
         description: >-

@@ -227,7 +227,10 @@ class _Search(Generic[End]):
         self._controls.subtract(_tally(found.misses))
 
     def _explains_nothing(self, cause: Cause[End]) -> bool:
-        """For a cause as wide as a rail, the few misses and one escape settle it without a look at every trial."""
+        """Return whether a cause can be ruled out early.
+
+        For a cause as wide as a rail, the few misses and one escape settle it without a look at every trial.
+        """
         scores = [miss.score for miss in self._open_misses if cause.slows(miss)]
         if not scores:
             return True

@@ -26,7 +26,7 @@ def record_findings(rulings: Rulings, wording: Wording, ledger: Ledger, reported
     """
     writer, readings = Writer(wording), rulings.standing.readings
     explained = _record_known_causes(writer, rulings, ledger)
-    # Under a weak switch a port misses whenever it leaves it, and so does its partner.
+    # Under a weak switch, a port misses whenever its traffic leaves that switch, and so does its partner.
     for part, found in list(rulings.intermittent.items()):
         if part not in rulings.faulty and (part in reported or rulings.standing.is_due_to_uplinks(found, reported)):
             del rulings.intermittent[part]

@@ -10,7 +10,7 @@ from .parts import Part
 
 
 class Lookalikes:
-    """A large cluster may have thousands on a rail, so no method goes through more of them than it has to."""
+    """An index of the explanations that fail alike. A rail may have thousands, so no method scans more than it must."""
 
     def __init__(self, unplaced: Iterable[Explanation[Part]]) -> None:
         self._levels = {found: found.level for found in unplaced}
@@ -29,11 +29,11 @@ class Lookalikes:
         return self._among(self._in_lane[_lane_of(found)], found)
 
     def point_to_a_switch(self, found: Explanation[Part]) -> bool:
-        """Whether one of its lookalikes is an unknown switch, or passes with some partners as a port under one does."""
+        """Return whether any lookalike is an unknown switch, or passes with some partners as a port under one does."""
         return any(self._among(self._switch_like_in_lane[_lane_of(found)], found))
 
     def include(self, found: Explanation[Part], part: Part) -> bool:
-        """Whether one of its lookalikes names this part."""
+        """Return whether one of the explanation's lookalikes names this part."""
         return any(self._among(self._naming.get((_lane_of(found), part), ()), found))
 
     def _among(self, others: Iterable[Explanation[Part]], found: Explanation[Part]) -> Iterator[Explanation[Part]]:

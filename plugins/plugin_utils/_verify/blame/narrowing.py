@@ -91,7 +91,10 @@ class _Narrowing:
         return not waiting
 
     def _take_nearest(self, suspect: str, free: list[int], free_on: dict[str | None, list[int]], direction: int) -> str:
-        """The next free host in that direction, on the suspect's leaf if one is left there. The places are sorted."""
+        """Take the next free host in that direction, on the suspect's leaf if one is left.
+
+        The places must be sorted.
+        """
         places = free_on.get(self._leaves[suspect]) or free
         following = bisect.bisect_left(places, self._places[suspect])
         place = places[(following if direction > 0 else following - 1) % len(places)]

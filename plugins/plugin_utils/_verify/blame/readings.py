@@ -116,7 +116,7 @@ class Readings:
 
 @functools.lru_cache(maxsize=1024)
 def _settings(crosses: bool, lane: Hashable) -> tuple[Hashable, ...]:
-    """A million trials may share a few of these."""
+    """Return a trial's `settings`. They are cached, because a million trials may share a few of them."""
     return crosses, (crosses, lane)
 
 

@@ -110,7 +110,7 @@ class Footprint:
         self._hosts.update(part.host for part in parts)
 
     def has_one_switch_with(self, parts: Iterable[Part]) -> bool:
-        """Parts that fail alike, and have a lane or a host in common, are taken to be under one switch."""
+        """Return whether these parts share a lane or a host with ours, and so are taken to be under the same switch."""
         return any(part.lane in self.lanes or part.host in self._hosts for part in parts)
 
 

@@ -77,7 +77,7 @@ class Standing:
         return bool(found.level) and self.is_noisy and (has_lookalikes or found.cause.reach != "any")
 
     def is_due_to_uplinks(self, found: Explanation[Part], reported: Collection[Part]) -> bool:
-        """Whether it missed only between sound parts, of which just one is among those under weak uplinks."""
+        """Return whether every miss was between healthy parts, of which just one is under weak uplinks."""
         for source, target in (trial.ends for trial in found.misses):
             if (source in reported) == (target in reported):
                 return False
@@ -137,7 +137,7 @@ class Standing:
         return len(missed) >= FEWEST_CONTROLS and sum(missed) < NOISY_SHARE / 2 * len(missed)
 
     def is_slow_alone_on_its_host(self, parts: Sequence[Part]) -> bool:
-        """Whether this is one port that always misses at one figure, while its host's other ports meet their limits.
+        """Return whether this is one port that always misses at one figure, while its host's other ports pass.
 
         Other jobs use every rail, and do not take the same share in both directions and with every partner.
         """

@@ -50,7 +50,7 @@ class Study:
     def follow_up(
         self, rounds: int, *, dipped: Sequence[Pair] = (), untried: Sequence[Pair] = (), reported: Collection[Part] = ()
     ) -> Standing:
-        """It spends these rounds on what has dipped, here or in another test, and on paths that are `untried`.
+        """Spend these rounds on what has dipped, here or in another test, and on the paths that are `untried`.
 
         The parts in `reported` are under a switch whose uplinks have been found weak.
         """

@@ -71,7 +71,7 @@ def infer_bottlenecks(load: Load, parts: Sequence[Part]) -> Verdict:
 
 
 def _misses_only(accused: set[Part], trials: Sequence[Trial[Part]], found: Sequence[Explanation[Part]]) -> bool:
-    """Whether the last round accused nobody new, and the accused ports explain every miss."""
+    """Return whether the last round accused no new port, and the accused ports explain every miss."""
     return accused == set(_parts(found)) and not any(each.missed and accused.isdisjoint(each.ends) for each in trials)
 
 

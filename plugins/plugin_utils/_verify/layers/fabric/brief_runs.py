@@ -22,7 +22,7 @@ FEWEST_HOSTS = 8
 
 
 def may_be_brief(session: Session, host_count: int) -> bool:
-    """Runs are not shortened for a user who asks for long ones, for a sign-off, or to clear an earlier fault."""
+    """Return whether the first rounds may be brief: not for long runs, a sign-off, or to clear an earlier fault."""
     fleet, options = session.fleet, session.options
     if options.seconds > STANDARD_DEFAULTS["seconds"] or options.scope.is_acceptance:
         return False
@@ -33,7 +33,7 @@ def may_be_brief(session: Session, host_count: int) -> bool:
 
 
 class BriefFirst:
-    """Measures a bandwidth test's pairs: briefly in the first rounds, and in full in retests."""
+    """A bandwidth test that measures pairs briefly in the first rounds, and in full in retests."""
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class BriefFirst:
         brief: flows.FlowTest | None,
         is_marginal: Callable[[Part, float], bool] = lambda *_: False,
     ) -> None:
-        """`is_marginal` tells a figure that meets the part's limit, but too narrowly to rest on a brief run."""
+        """Prepare the test. `is_marginal` says whether a figure meets a part's limit too narrowly for a brief run."""
         self._session, self._full, self._brief, self._is_marginal = session, full, brief, is_marginal
 
     def measure(self, pairs: Sequence[Pair], retest: bool) -> list[list[Reading]]:
