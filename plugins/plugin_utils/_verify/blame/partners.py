@@ -13,7 +13,6 @@ from .readings import Readings, partner_in
 PARTNERS_CONSIDERED = 16
 # What it costs that a partner is in doubt itself, lies beyond an uplink, or has been met once more.
 IN_DOUBT, BEYOND_AN_UPLINK, MET = 4, 3, 2
-NO_COST = (False, 0)
 
 
 class Pairing:
@@ -84,7 +83,8 @@ class Pairing:
         for other in candidates:
             if other.host != part.host:
                 costs[other] = cost(other)
-                if costs[other] == NO_COST:
+                # No later candidate can do better than to cost nothing.
+                if not any(costs[other]):
                     break
         if costs:
             self.book(part, min(costs, key=costs.__getitem__))
