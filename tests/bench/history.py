@@ -13,7 +13,7 @@ from tests import report_examples
 from tests.fleet_simulation import World
 from tests.history_simulation import PORT, Nights, fading, give_driver
 
-from .simulated import judging_cost
+from .judging import judging_cost
 
 HOSTS, NIGHTS = 512, 365
 UPGRADE_NIGHT, UPGRADE_SHARE = 250, 0.97

@@ -88,6 +88,12 @@ def take_turn(process, seconds):
     return True
 
 
+def judging_cost(size):
+    with started(size) as process:
+        take_turn(process, seconds=None)
+        return cost_of(process)
+
+
 def cost_of(process):
     return Cost(*map(float, process.stdout.read().split()))
 
