@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.awx import check_that_reports_last
 from ..plugin_utils._ansible.progress import PROGRESS, REPLACED, earlier_batches
 from ..plugin_utils._report.unfinished import replace_last_report
 from ..plugin_utils._verify.fleet_state import read_fleet_state
@@ -21,3 +22,4 @@ class ActionModule(Action):
         if report == "verify":
             # Read fleet.json now, so that a damaged file stops the run before it can cost a result.
             read_fleet_state(self.report_directory)
+            check_that_reports_last(self)

@@ -52,7 +52,7 @@ class PlanStep(ClusterStep[Member, Planning]):
 
         dropped = action.dropped_hosts - _earlier_batches(action)
         lost, left_out = defaultdict(list), defaultdict(list)
-        for name in sorted(_meant_hosts(action) - members.keys()):
+        for name in sorted(meant_hosts(action) - members.keys()):
             cluster = _cluster_of(action, name)
             if name in dropped:
                 # A host whose whole cluster is gone is reported with the first.
@@ -103,7 +103,7 @@ def _note_batch(action: Action, step: Planning) -> None:
     PLANNED_BATCHES.save([*(PLANNED_BATCHES.find(play) or []), frozenset(hosts)], play)
 
 
-def _meant_hosts(action: Action) -> set[str]:
+def meant_hosts(action: Action) -> set[str]:
     """Return the play's hosts, plus those that --limit keeps out. A group with no host in the play does not count."""
     meant = set(action.play_hosts)
     groups: list[Sequence[str]] = [action.matching_hosts(internals.play_pattern(action))]
