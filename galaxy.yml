@@ -27,6 +27,7 @@ build_ignore:
   - inspect-gpu-job.yml
   - drain-gpu-nodes.yml
   - gpu-history.yml
+  - gpu-output
   - extensions
   - provision-gpu-nodes.yml
   - pyproject.toml

@@ -5,20 +5,19 @@ import re
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
 import yaml
 
+from ansible_collections.gpufabric.nccl.plugins.plugin_utils._ansible.pyroute2 import REQUIREMENT
 from ansible_collections.gpufabric.nccl.plugins.plugin_utils._verify.options import VARIABLES
 from tests.lab.lab import ANSIBLE_BIN, REPOSITORY, ansible_environment
 from tests.lab.schedulers import slurm_nodes, start_slurm
 
 SURFACE = yaml.safe_load((Path(__file__).parent / "public_surface.yml").read_text())
-SHIPPED = set(
-    "CHANGELOG.md FILES.json LICENSE MANIFEST.json README.md docs meta playbooks plugins requirements.txt roles".split()
-)
+VERSION = yaml.safe_load((REPOSITORY / "galaxy.yml").read_text())["version"]
+SHIPPED = "CHANGELOG.md LICENSE README.md bindep.txt docs meta playbooks plugins requirements.txt roles".split()
 QUICK_WORKLOAD = {
     "fabric_verify_layers": "platform",
     "fabric_verify_workload_command": 'echo "${NCCL_MIN_CTAS:-8} steps/s"',
@@ -42,7 +41,7 @@ def source(tmp_path):
     shutil.copytree(
         REPOSITORY, copy, symlinks=True, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache", ".ansible")
     )
-    for litter in ("reports/verify.json", ".venv/ready", ".mypy_cache/x", "plugins/__pycache__/x.pyc"):
+    for litter in ("reports/verify.json", "gpu-output/x", ".venv/ready", ".mypy_cache/x", "plugins/__pycache__/x.pyc"):
         (copy / litter).parent.mkdir(exist_ok=True)
         (copy / litter).touch()
     for command in ("init -q", "add -A", "-c user.name=test -c user.email=test@example.org commit -qm test"):
@@ -50,12 +49,24 @@ def source(tmp_path):
     return copy
 
 
-def install(origin, folder):
+def build(source, folder):
+    ansible("ansible-galaxy", "collection", "build", source, folder=folder, collections=folder)
+    return folder / f"gpufabric-nccl-{VERSION}.tar.gz"
+
+
+def install(*origin, source, folder):
+    """The installed collection must hold every shipped file of the repository, and no other file."""
     installed = folder / "installed"
-    ansible("ansible-galaxy", "collection", "install", origin, "-p", installed, folder=folder, collections=installed)
-    held = {path.name for path in (installed / "ansible_collections/gpufabric/nccl").iterdir()}
-    assert held == SHIPPED
+    ansible("ansible-galaxy", "collection", "install", *origin, "-p", installed, folder=folder, collections=installed)
+    root = installed / "ansible_collections/gpufabric/nccl"
+    held = {str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir()}
+    tracked = subprocess.check_output(["git", "ls-files", *SHIPPED], cwd=source, text=True).splitlines()
+    assert held == {"FILES.json", "MANIFEST.json", *tracked}
     return installed
+
+
+def ansible_builder(*arguments, folder):
+    return subprocess.check_output([sys.executable, "-m", "ansible_builder", *arguments], cwd=folder, text=True)
 
 
 def assert_has_the_promised_keys(report, kind):
@@ -89,6 +100,7 @@ def run_every_playbook_by_name(start_lab, installed):
     verified = run("verify_gpu_nodes", fabric_verify_layers="platform,fabric", fabric_verify_seconds=1)
     assert verified.code == 0
     assert verified.report["layers"]["fabric"] == "pass"
+    assert verified.report["version"] == VERSION
     assert_has_the_promised_keys(verified.report, "verify")
     assert verified.report["results"][0].keys() >= set(SURFACE["reports"]["result"])
 
@@ -115,24 +127,35 @@ def run_every_playbook_by_name(start_lab, installed):
 
 @pytest.mark.oldest
 def test_every_playbook_runs_by_name_from_a_built_archive(start_lab, source, tmp_path):
-    ansible("ansible-galaxy", "collection", "build", source, folder=tmp_path, collections=tmp_path)
-    (path,) = tmp_path.glob("gpufabric-nccl-*.tar.gz")
-    with tarfile.open(path) as archive:
-        assert not any("__pycache__" in name for name in archive.getnames())
-    installed = install(path, tmp_path)
-    introspect = [sys.executable, "-m", "ansible_builder", "introspect", installed]
-    assert "pyroute2>=" in subprocess.run(introspect, check=True, capture_output=True, text=True).stdout
-    run_every_playbook_by_name(start_lab, installed)
+    run_every_playbook_by_name(start_lab, install(build(source, tmp_path), source=source, folder=tmp_path))
 
 
 @pytest.mark.long
 def test_every_playbook_runs_by_name_from_a_git_url(start_lab, source, tmp_path):
-    run_every_playbook_by_name(start_lab, install(f"git+file://{source}", tmp_path))
+    run_every_playbook_by_name(start_lab, install(f"git+file://{source}", source=source, folder=tmp_path))
 
 
-def test_the_changelog_begins_with_this_version():
-    version = yaml.safe_load((REPOSITORY / "galaxy.yml").read_text())["version"]
-    assert re.search(r"^## (\S+)", (REPOSITORY / "CHANGELOG.md").read_text(), re.MULTILINE)[1] == version
+def test_ansible_builder_takes_the_example_and_finds_what_the_controller_needs(source, tmp_path):
+    build(source, tmp_path)
+    shutil.copy(REPOSITORY / "docs/examples/execution-environment.yml", tmp_path)
+    ansible_builder("create", "--output-filename=Containerfile", folder=tmp_path)
+    recipe = (tmp_path / "context/Containerfile").read_text()
+    assert re.search(r"ansible-galaxy collection install .*-r requirements.yml", recipe)
+
+    # Building takes a registry, so this runs the recipe's two steps that concern the collection.
+    installed = install("-r", "requirements.yml", source=source, folder=tmp_path / "context/_build")
+    needs = yaml.safe_load(ansible_builder("introspect", installed, folder=tmp_path))
+    assert [line.split()[0] for line in needs["python"]] == [REQUIREMENT]
+    (tmp_path / "bindep.txt").write_text("\n".join(needs["system"]) + "\n")
+    listed = subprocess.check_output([sys.executable, "-m", "bindep", "--list_all=newline"], cwd=tmp_path, text=True)
+    assert listed.split() == ["openssh-client"]
+
+
+def test_the_changelog_begins_with_this_version_and_no_plugin_names_a_later_one():
+    released = re.findall(r"^## (\S+)", (REPOSITORY / "CHANGELOG.md").read_text(), re.MULTILINE)
+    assert released[0] == VERSION
+    for plugin in REPOSITORY.glob("plugins/*/*.*"):
+        assert set(re.findall(r"version_added: \W?([\d.]+)", plugin.read_text())) <= set(released), plugin
 
 
 def public(pattern):
