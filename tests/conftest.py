@@ -7,10 +7,18 @@ import pytest
 
 from tests.lab.lab import Lab
 from tests.lab.layout import load_layout
+from tests.lab_first import lab_tests_first
 
 # The tests may run in a pod or a Slurm job themselves, where node code would take itself for a tenant.
 for variable in ("KUBERNETES_SERVICE_HOST", "SLURM_JOB_ID"):
     os.environ.pop(variable, None)
+
+
+# This runs last, when -m has taken out the tests that are not wanted.
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if hasattr(config, "workerinput"):
+        items[:] = lab_tests_first(items, workers=config.workerinput["workercount"])
 
 
 @pytest.fixture

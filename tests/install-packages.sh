@@ -1,7 +1,7 @@
 #!/bin/sh
-# Install those Debian packages of a list that the machine lacks. One that ends in ? may fail: its tests then skip.
+# Install those Debian packages of some lists that the machine lacks. One that ends in ? may fail: its tests then skip.
 set -eu
-missing=$(grep -v '^#' "$1" | while read -r package; do
+missing=$(grep -hv '^#' "$@" | while read -r package; do
     dpkg-query --show --showformat '${db:Status-Status}' "${package%\?}" 2>/dev/null | grep -qx installed || echo "$package"
 done)
 [ -n "$missing" ] || exit 0

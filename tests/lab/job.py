@@ -1,4 +1,4 @@
-"""A job on the real libnccl, with a rank on every GPU of a lab."""
+"""A job on the real libnccl, with a rank on every GPU of a lab, or on the first few of each host."""
 
 import signal
 import subprocess
@@ -14,9 +14,9 @@ WORKING = {"use_percent": 100, "clock_mhz": 1755, "power_w": 690}
 class Job:
     """It runs as an ordinary user, whom the inventory then logs in as."""
 
-    def __init__(self, lab, user="tenant"):
+    def __init__(self, lab, user="tenant", gpus_per_host=None):
         self._lab, self._user = lab, user
-        self.places = [(host, gpu) for host in lab for gpu in range(len(host.sysfs.gpus))]
+        self.places = [(host, gpu) for host in lab for gpu in range(gpus_per_host or len(host.sysfs.gpus))]
         self.pids, self._processes = [], []
 
     def __enter__(self):

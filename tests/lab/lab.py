@@ -131,9 +131,9 @@ class Lab:
         variables = {f"fabric_verify_{name}": value for name, value in variables.items()}
         return self._playbook(REPOSITORY / "verify-gpu-nodes.yml", arguments, variables, environment, show)
 
-    def inspect(self, *arguments, seconds=2, **variables):
+    def inspect(self, *arguments, seconds=2, show=False, environment=None, **variables):
         variables = {"job_inspect_seconds": seconds, **variables}
-        return self._playbook(REPOSITORY / "inspect-gpu-job.yml", arguments, variables, None, show=False)
+        return self._playbook(REPOSITORY / "inspect-gpu-job.yml", arguments, variables, environment, show)
 
     def tune(self, **variables):
         return self._playbook(REPOSITORY / "tune-nccl.yml", (), variables, None, show=False)

@@ -26,7 +26,7 @@ def limit(rank):
 
 def check(code):
     if code:
-        sys.exit(f"A call gave {code}.")
+        sys.exit(f"Rank {os.environ['RANK']} ends, because a call returned the error {code}.")
 
 
 def main(size, gpu, known_id=None):

@@ -1,6 +1,9 @@
 ---
 prerun: false
 ansible:
+  cfg:
+    defaults:
+      internal_poll_interval: 0.02
   env:
     ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/collections
   executor:

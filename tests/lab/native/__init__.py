@@ -20,7 +20,7 @@ OLDEST_NCCL = Path(sys.prefix) / "oldest-nccl/nvidia/nccl/lib/libnccl.so.2"
 # Where a lab host's linker looks without its cache.
 SYSTEM_FOLDER = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}"
 CUDA_LIBRARIES = ("libcuda.so.1", "libnvidia-ml.so.1")
-# Each library's sources and flags. One that links to another comes after it.
+# Each library's sources and flags.
 RECIPES = {
     "libcuda.so.1": ["settings.c", "gpu.c", "cuda.c", "cudart.c"],
     "libnvidia-ml.so.1": ["settings.c", "nvml.c"],
@@ -39,19 +39,17 @@ def wheel_folder(name):
 
 
 def header_flags():
-    folders = map(wheel_folder, WHEELS)
+    # `make demo` does without cuBLAS, which is a gigabyte.
+    folders = [wheel_folder(name) for name in WHEELS if importlib.util.find_spec(f"nvidia.{name}")]
     return ["-D_GNU_SOURCE", "-D__HIP_PLATFORM_AMD__", *(f"-isystem{folder}/include" for folder in folders)]
 
 
-@functools.cache
 def built():
-    """The folder of the libraries, which lasts as long as this process."""
-    folder = Path(tempfile.mkdtemp(prefix="gpufabric-libraries-"))
-    atexit.register(shutil.rmtree, folder)
-    for name, recipe in RECIPES.items():
+    """This compiles every library whose headers the machine has, and returns their folder."""
+    for name in RECIPES:
         if name not in ROCM_LIBRARIES or HIP_HEADER.exists():
-            _compile(folder / name, recipe)
-    return folder
+            _library(name)
+    return _folder()
 
 
 def write_settings(folder, gpus, faults):
@@ -71,7 +69,7 @@ def install(host, *names, **faults):
     for name in names:
         target = host.path(SYSTEM_FOLDER) / name
         target.unlink(missing_ok=True)
-        shutil.copy(built() / name, target)
+        shutil.copy(_library(name), target)
         # Old versions of NCCL ask for the driver by this name.
         if name == "libcuda.so.1":
             link(target.with_name("libcuda.so"), target)
@@ -91,6 +89,23 @@ def prepare_for_real_nccl(host, **faults):
     # Versions before 2.23 look only here.
     if (root / "module/nvidia_peermem").exists():
         write(root, {"kernel/mm/memory_peers/nv_mem/version": "1.0"})
+
+
+@functools.cache
+def _folder():
+    """The folder of the libraries lasts as long as this process."""
+    folder = Path(tempfile.mkdtemp(prefix="gpufabric-libraries-"))
+    atexit.register(shutil.rmtree, folder)
+    return folder
+
+
+@functools.cache
+def _library(name):
+    for word in RECIPES[name]:
+        if word.startswith("-l:"):
+            _library(word.removeprefix("-l:"))
+    _compile(_folder() / name, RECIPES[name])
+    return _folder() / name
 
 
 def _compile(library, recipe):
