@@ -130,7 +130,11 @@ class ComputeWorld(LinkWorld):
         if percent is not None:
             is_stuck = gpu.stuck_at_percent is not None and gpu.stuck_at_percent <= max(int(percent), 2)
             computed["memory_gbyte_s"] = self._noisy(MEMORY_GBYTE_S * gpu.memory_speed)
-            computed["memory"] = {"size_bytes": (2 + 77 * int(percent) // 100) * GIB, "total_bytes": 80 * GIB}
+            computed["memory"] = {
+                "size_bytes": (2 + 77 * int(percent) // 100) * GIB,
+                "total_bytes": 80 * GIB,
+                "wrong_words": 0,
+            }
             if is_stuck:
                 computed["memory"] |= {"wrong_words": 1, "example": "byte 4096 holds 0x00000001, not 0x00000000"}
         return computed

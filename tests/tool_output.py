@@ -43,9 +43,9 @@ def as_listed(found, keys):
     return {key: "none" if found[key] is None else str(found[key]) for key in keys}
 
 
-def damaged(text, count=400):
+def damaged(text, count=400, chance=None):
     """Copies with pieces dropped, repeated, moved or replaced by junk. The same ones on every run."""
-    chance = random.Random(text)
+    chance = chance or random.Random(text)
     junk = ["\n", " ", "\x1b[", "9" * 5000, "1e999", "nan", "N/A", "-", ":", "[", "{", '"', "\u0663", "\u00b2", "X"]
     for _ in range(count):
         copy = text

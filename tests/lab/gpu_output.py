@@ -113,6 +113,8 @@ class _Host:
                 "driver_version": self.driver,
                 "temperature.gpu": 33,
                 "ecc.errors.uncorrected.volatile.total": health["uncorrectable"],
+                "ecc.mode.current": "Enabled",
+                "mig.mode.current": "Enabled" if self.faults.get("mig") else "Disabled",
                 "retired_pages.pending": "[N/A]",
                 "fabric.state": state or "N/A",
                 "fabric.status": "Success" if state == "Completed" else "N/A",

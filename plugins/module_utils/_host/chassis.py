@@ -21,7 +21,7 @@ PLACEHOLDER = re.compile(r"not (specified|applicable|available)|to be filled.*|d
 
 
 def read_chassis(devices: Iterable[PciDevice], sys: Path = SYS, proc: Path = PROC) -> Chassis:
-    memory = re.search(r"^MemTotal:\s*(\d+) kB", read_text(proc / "meminfo") or "", re.MULTILINE)
+    memory = re.search(r"^MemTotal:\s*(\d{1,20}) kB", read_text(proc / "meminfo") or "", re.MULTILINE)
     return Chassis(
         model=_dmi(sys, "product_name"),
         # This is the serial number on the label, which the maker's support asks for.
@@ -84,5 +84,5 @@ def _counts(text: str) -> dict[str, int]:
 
     The total is kept only if it is alone, as one report may name several.
     """
-    counts = {name: int(count) for name, count in re.findall(r"^(.+?) +([1-9]\d*)$", text, re.MULTILINE)}
+    counts = {name: int(count) for name, count in re.findall(r"^(.*?\S) +([1-9]\d{0,19})$", text, re.MULTILINE)}
     return {name: count for name, count in counts.items() if not name.startswith("TOTAL_")} or counts

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from .._model.rdma import Counters
+from .._parsers.output import with_cut_marked
 from .._system.process import MAX_MESSAGE_CHARACTERS, find_tool, run
 from .._system.sysfs import SYS, children, read_integer
 
@@ -41,7 +42,7 @@ def read_counters(port: str, netdev: str, sys: Path = SYS) -> Counters:
 
 def _add_ethtool(counters: Counters, netdev: str) -> None:
     answer = run(["ethtool", "-S", netdev], ETHTOOL_SECONDS)
-    listed = dict(re.findall(r"^\s*(\S.*?): (.*)$", answer.stdout, re.MULTILINE))
+    listed = dict(re.findall(r"^[ \t]*(\S.*?): (.*)$", with_cut_marked(answer.stdout), re.MULTILINE))
     counts = {name: int(value) for name, value in listed.items() if re.fullmatch("[0-9]{1,20}", value)}
     counters.values.update({name: count for name, count in counts.items() if _is_telling(name)})
     if not answer.ok or not counts:

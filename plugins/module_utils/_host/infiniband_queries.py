@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from .._model.cabling import Neighbour, Uplink
-from .._parsers.smpquery import link_rate_gbit_s, parse_fields, switch_name
+from .._parsers.smpquery import counts_in, link_rate_gbit_s, parse_fields, switch_name
 from .._system.process import run
 
 ANSWER_MILLISECONDS = 100
@@ -33,7 +33,9 @@ class ManagementPort:
 
     def uplinks(self, host_ports: list[int]) -> list[Uplink]:
         """The leaf's active links to other switches."""
-        port_count = int(self._ask("NumPorts", "-D", "nodeinfo", self._to_leaf)["NumPorts"])
+        port_count = counts_in(self._ask("NumPorts", "-D", "nodeinfo", self._to_leaf)).get("NumPorts")
+        if port_count is None:
+            raise NoAnswerError
         uplinks = []
         for number in range(1, port_count + 1):
             if number in host_ports:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .._model.cabling import Hop, PortLoad
 from .._parsers.ibtracert import parse_route
-from .._parsers.smpquery import parse_fields
+from .._parsers.smpquery import counts_in, parse_fields
 from .._system.process import run
 from .._system.sysfs import read_text
 from .infiniband_queries import ANSWER_MILLISECONDS
@@ -39,8 +39,7 @@ def read_port_load(device: str, port: str, switch_lid: str, switch_port: str) ->
     """It gives None where the switch does not answer, or its counters are cleared meanwhile."""
 
     def counters(*options: str) -> dict[str, int]:
-        fields = parse_fields(_ask("perfquery", device, port, *options, switch_lid, switch_port))
-        return {name: int(value) for name, value in fields.items() if value.isdecimal()}
+        return counts_in(parse_fields(_ask("perfquery", device, port, *options, switch_lid, switch_port)))
 
     # The plain data counters have 32 bits, and stand still once they are full.
     before, start = counters("--extended"), time.monotonic()

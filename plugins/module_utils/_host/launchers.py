@@ -42,7 +42,9 @@ def _read_mpi(mpirun: Tool, as_user: Sequence[str]) -> MpiFacts:
         environment["OPAL_PREFIX"] = str(home)
 
     described = run([*info, "--all"], ANSWER_SECONDS, environment).stdout
-    version = re.search(r"(?m)^ompi:version:full:(\d+)", described) or re.match(r"(\d+)", mpirun.version or "")
+    version = re.search(r"(?m)^ompi:version:full:(\d{1,3})\b", described) or re.match(
+        r"(\d{1,3})\b", mpirun.version or ""
+    )
     major_version = int(version[1]) if version else MpiFacts.major_version
     site_excludes = re.findall(r":param:(btl|oob)_tcp_if_exclude:source:(?!default)", described)
     if major_version >= 5 and _refuses_a_list_to_use([*as_user, mpirun.path], environment):

@@ -33,6 +33,8 @@ def reload_systemd() -> None:
 
 
 def process_limit(pid: str | None) -> str | None:
+    if not pid or not pid.isalnum():
+        return None
     return soft_limit(read_text(Path(f"/proc/{pid}/limits")) or "")
 
 

@@ -58,17 +58,18 @@ def parse_slurm_node(node: str, partitions: str) -> SlurmNode | None:
     """Read a node from the output of `scontrol show node` and `scontrol show partition --oneliner`."""
     # The reason is free text, and comes after the real fields.
     fields = dict(reversed(re.findall(r"(?<!\S)(\w+)=(\S*)", node)))
-    if "State" not in fields:
+    # Slurm keeps specialized cores for itself, and has said how many are left since 22.05.
+    cpus = fields.get("CPUEfctv") or fields.get("CPUTot") or "1"
+    if "State" not in fields or not re.fullmatch("[0-9]{1,6}", cpus):
         return None
-    reason = re.search(r"(?m)^\s*Reason=(.*?)(?: \[\S+@\S+\])?$", node)
+    reason = re.search(r"(?m)^[ \t]*Reason=(.*?)(?: \[[^\s@]+@\S+\])?$", node)
     default = re.search(r"(?m)^PartitionName=(\S+) .*\bDefault=YES", partitions)
-    gpu_counts = re.findall(r"(?:^|,)gpu(?::[^:,(]+)?:(\d+)(?=[,(]|$)", fields.get("Gres", ""))
+    gpu_counts = re.findall(r"(?:^|,)gpu(?::[^:,(]+)?:(\d{1,6})(?=[,(]|$)", fields.get("Gres", ""))
     return SlurmNode(
         name=fields.get("NodeName"),
         state=fields["State"],
         reason=reason[1] if reason else None,
-        # Slurm keeps specialized cores for itself, and has said how many are left since 22.05.
-        cpus=int(fields.get("CPUEfctv") or fields.get("CPUTot") or 1),
+        cpus=int(cpus),
         gpus=sum(map(int, gpu_counts)),
         partitions=fields["Partitions"].split(",") if "Partitions" in fields else [],
         default_partition=default[1] if default else None,

@@ -13,6 +13,7 @@ from typing import Any
 from .._model.cabling import CablingFacts, LeafQuery, Neighbour, SlurmSwitch, SwitchAnswer
 from .._model.rdma import RdmaFacts
 from .._parsers.lldp import parse_lldp
+from .._parsers.output import OutputError
 from .._system.process import run
 from .infiniband_queries import ManagementPort, NoAnswerError
 from .slurm import find_scontrol, node_name
@@ -72,7 +73,7 @@ def _lldp_neighbours() -> dict[str, list[Neighbour]]:
     listed = run(["lldpctl", "-f", "json0"], OWN_PORTS_SECONDS)
     try:
         return parse_lldp(listed.stdout)
-    except ValueError:
+    except OutputError:
         return {}
 
 
@@ -82,9 +83,9 @@ def _slurm_switches() -> list[SlurmSwitch]:
     deadline = time.monotonic() + SLURM_SECONDS
     switches = []
     for line in shown.stdout.splitlines():
-        fields = dict(re.findall(r"(\w+)=(\S+)", line))
+        fields = dict(re.findall(r"(?<!\S)(\w+)=(\S+)", line))
         # Blocks are NVLink domains, and no switches.
-        if "SwitchName" not in fields or not fields.get("Level", "").isdecimal():
+        if "SwitchName" not in fields or not re.fullmatch("[0-9]{1,3}", fields.get("Level", "")):
             continue
         level = int(fields["Level"])
         ranges = fields.get("Switches" if level else "Nodes", "")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from .json_values import SHAPE_ERRORS, as_count
 from .output import OutputError, clean_lines, printable, unexpected
 
 ROOTS = ("DCGM Diagnostic", "DCGM GPU Diagnostic")
@@ -56,16 +57,15 @@ def parse_dcgm(text: str) -> DcgmReport:
             serials=_serials(document),
             runtime_error=printable(root.get("runtime_error", "")) or None,
         )
-    except (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError) as error:
+    except (*SHAPE_ERRORS, StopIteration) as error:
         raise OutputError(f"DCGM's JSON is cut off, damaged or of an unknown layout: {error!r}") from None
 
 
 def _results(root: dict[str, Any]) -> Iterator[DcgmResult]:
-    """Version 3 leaves nulls in its lists."""
-    for category in filter(None, root.get("test_categories") or []):
-        for test in filter(None, category.get("tests") or []):
+    for category in _listed(root, "test_categories"):
+        for test in _listed(category, "tests"):
             name = printable(test["name"])
-            own = [_result(name, entry) for entry in filter(None, test.get("results") or [])]
+            own = [_result(name, entry) for entry in _listed(test, "results")]
             yield from own
             # Version 4 keeps a failure that is no one GPU's in the summary alone.
             if summary := test.get("test_summary"):
@@ -74,11 +74,16 @@ def _results(root: dict[str, Any]) -> Iterator[DcgmResult]:
                     yield whole
 
 
+def _listed(parent: dict[str, Any], key: str) -> list[Any]:
+    """Return the entries of a list, without the nulls that version 3 leaves in it."""
+    return [entry for entry in parent.get(key) or [] if entry is not None]
+
+
 def _result(test: str, entry: dict[str, Any]) -> DcgmResult:
     gpu = entry.get("entity_id") if entry.get("entity_group") == "GPU" else entry.get("gpu_id")
     warnings = entry.get("warnings") or []
     errors = [_error(each) for each in (warnings if isinstance(warnings, list) else [warnings]) if each]
-    return DcgmResult(test, None if gpu is None else int(gpu), printable(entry["status"]).lower(), errors)
+    return DcgmResult(test, _number(gpu), printable(entry["status"]).lower(), errors)
 
 
 def _error(warning: dict[str, Any] | str) -> DcgmError:
@@ -87,8 +92,15 @@ def _error(warning: dict[str, Any] | str) -> DcgmError:
     # Version 3's tests of the deployment spell the key in the plural.
     text = warning.get("warning") or warning.get("warnings") or ""
     return DcgmError(
-        printable(text), warning.get("error_id"), warning.get("error_category"), warning.get("error_severity")
+        text=printable(text),
+        number=_number(warning.get("error_id")),
+        category=_number(warning.get("error_category")),
+        severity=_number(warning.get("error_severity")),
     )
+
+
+def _number(value: object) -> int | None:
+    return None if value is None else as_count(value)
 
 
 def _serials(document: dict[str, Any]) -> dict[str, str]:

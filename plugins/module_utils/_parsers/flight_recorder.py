@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from .._model.ranks import Dump, GroupState, Operation
+from .json_values import SHAPE_ERRORS, as_integer
 from .output import OutputError, printable
 from .plain_pickle import load_plain_pickle
 
@@ -39,7 +40,7 @@ def parse_dump(name: str, content: bytes) -> Dump:
         return _dump(int(rank[1]), json.loads(content) if content.startswith(b"{") else load_plain_pickle(content))
     except OutputError:
         raise
-    except (ValueError, LookupError, AttributeError, TypeError, OverflowError, RecursionError) as error:
+    except SHAPE_ERRORS as error:
         raise OutputError("it is not a dump of PyTorch's flight recorder in a form that we know") from error
 
 
@@ -47,7 +48,7 @@ def _dump(rank: int, data: dict[str, Any]) -> Dump:
     configs = data["pg_config"]
     finished = {}
     for own_id, status in data.get("pg_status", {}).items():
-        finished[_text(own_id)] = int(status["last_completed_collective"])
+        finished[_text(own_id)] = as_integer(status["last_completed_collective"])
     own_ids = {}
     unfinished: dict[str, list[dict[str, Any]]] = {}
     for entry in data.get("entries", []):
@@ -73,7 +74,7 @@ def _is_finished(entry: dict[str, Any], last_finished: int) -> bool:
 
 
 def _sequence(entry: dict[str, Any]) -> int:
-    return int(entry["p2p_seq_id" if entry.get("is_p2p") else "collective_seq_id"])
+    return as_integer(entry["p2p_seq_id" if entry.get("is_p2p") else "collective_seq_id"])
 
 
 def _group(name: str, entries: list[dict[str, Any]], config: dict[str, Any]) -> GroupState:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
+from .json_values import SHAPE_ERRORS, as_count, as_number
 from .output import unexpected
 
 
@@ -22,6 +23,9 @@ def parse_iperf3(text: str) -> Iperf3:
         if document.get("error"):
             return Iperf3(error=str(document["error"]))
         received, sent = document["end"]["sum_received"], document["end"]["sum_sent"]
-        return Iperf3(float(received["bits_per_second"]) / 1e9, int(sent.get("retransmits", 0)))
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        bits_per_second = as_number(received["bits_per_second"])
+        if bits_per_second < 0:
+            raise ValueError("the rate is negative")
+        return Iperf3(bits_per_second / 1e9, as_count(sent.get("retransmits", 0)))
+    except SHAPE_ERRORS:
         raise unexpected(text, "iperf3 result") from None

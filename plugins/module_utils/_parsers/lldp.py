@@ -6,18 +6,27 @@ import json
 from typing import Any
 
 from .._model.cabling import Neighbour
+from .json_values import SHAPE_ERRORS, as_text
+from .output import OutputError
 
 
 def parse_lldp(text: str) -> dict[str, list[Neighbour]]:
-    """Each interface's neighbours. Raises ValueError on text that is not JSON of that form."""
+    """Return the neighbours of each interface."""
+    try:
+        return _neighbours(json.loads(text))
+    except SHAPE_ERRORS as error:
+        raise OutputError(f"lldpctl's JSON is damaged, or of another form: {error}") from None
+
+
+def _neighbours(document: object) -> dict[str, list[Neighbour]]:
     neighbours: dict[str, list[Neighbour]] = {}
-    for entry in _first(json.loads(text), "lldp").get("interface", []):
+    for entry in _first(document, "lldp").get("interface", []):
         chassis = _first(entry, "chassis")
-        identity = _first(chassis, "id").get("value")
+        identity = _value(_first(chassis, "id"))
         if identity:
-            name = _first(chassis, "name").get("value")
+            name = _value(_first(chassis, "name"))
             neighbour = Neighbour(identity=identity, name=name, port=_port_name(_first(entry, "port")))
-            neighbours.setdefault(entry["name"], []).append(neighbour)
+            neighbours.setdefault(as_text(entry["name"]), []).append(neighbour)
     return neighbours
 
 
@@ -30,6 +39,9 @@ def _first(parent: object, key: str) -> dict[str, Any]:
 
 def _port_name(port: dict[str, Any]) -> str | None:
     identity = _first(port, "id")
-    description = _first(port, "descr").get("value")
-    name: str | None = description if description and identity.get("type") == "mac" else identity.get("value")
-    return name
+    description = _value(_first(port, "descr"))
+    return description if description and identity.get("type") == "mac" else _value(identity)
+
+
+def _value(item: dict[str, Any]) -> str | None:
+    return as_text(item["value"]) if "value" in item else None

@@ -23,6 +23,7 @@ GAUGES: dict[Quantity, str] = {
 }
 NUMBER = r"-?\d{1,9}(?:\.\d{1,9})?"
 GAUGE = re.compile(rf"({NUMBER}(?:,{NUMBER})*) ?\[({NUMBER})\.\.({NUMBER})\]", re.ASCII)
+DECIMAL_COMMA = re.compile(r"\[[^\]]*\d,\d")
 RATE = re.compile(r"\d{1,9}(?:\.\d{1,9})?(?:E-\d{1,3})?", re.ASCII | re.IGNORECASE)
 # The adapter's way to say that it has seen no error.
 NO_ERRORS = "15E-255"
@@ -37,12 +38,16 @@ def parse_mlxlink(text: str) -> Signal:
     counters, module = _section(output, COUNTERS), _section(output, MODULE)
     if not counters:
         raise OutputError(f"The output has no {COUNTERS}.")
+    if any(DECIMAL_COMMA.search(_text(module, key) or "") for key in GAUGES.values()):
+        raise OutputError("Its numbers have decimal commas, which cannot be told from the commas between lanes.")
     # InfiniBand also sends again what FEC cannot mend. Its symbol errors are what is left after that.
     ber = _number(counters, SYMBOL_BER)
     if ber is None:
         ber = _number(counters, EFFECTIVE_BER)
     gauges = (_gauge(quantity, _text(module, key)) for quantity, key in GAUGES.items())
-    verdict = _text(_section(output, TROUBLESHOOTING), "Recommendation")
+    advice = _section(output, TROUBLESHOOTING)
+    # Only words can be a verdict.
+    verdict = _text(advice, "Recommendation") if isinstance(advice.get("Recommendation"), str) else None
     return Signal(
         raw_ber=_number(counters, RAW_BER),
         ber=ber,

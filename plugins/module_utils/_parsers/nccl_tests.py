@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from .launchers import program_lines
 from .nccl_tests_table import Row, Table
-from .output import unexpected
+from .output import CUT_MARK, unexpected, with_cut_marked
 
 _RANK = re.compile(
     r"#\s+Rank\s+(\d{1,9})\s+(?:Group\s+\d+\s+)?Pid\s+(\d{1,10})\s+on\s+(\S+)\s+device\s+(\d{1,9})\s+\[(\S+?)\]\s*(.*)"
@@ -23,7 +23,12 @@ _OPENING = (
 )
 _RANKS_STEP, _HEADER_STEP = _OPENING.index(_RANK), len(_OPENING) - 1
 _OUT_OF_BOUNDS = re.compile(r"# Out of bounds values\s*:\s*(\d+) (?:OK|FAILED)")
-_AVERAGE = re.compile(r"# Avg bus bandwidth\s*:\s*(\d{1,12}(?:\.\d+)?(?:e[+-]\d\d)?|-?nan|inf)(?:\s|$)")
+_AVERAGE = re.compile(
+    r"# Avg bus bandwidth\s*:\s*(?:(\d{1,12}(?:\.\d+)?(?:e[+-]\d\d)?)|-?nan|inf|"
+    rf"\d[\d.]*{re.escape(CUT_MARK)})(?:\s|$)"
+)
+# Text that people paste may end in a row's last cell, or in the average, which has at most six digits.
+_WHOLE_NUMBER = r"0|.*e[+-]\d\d|[1-9][\d.]{6}"
 _FAILURE = re.compile(
     r"(?:(?<![\w.-])[\w.-]+(?: pid \d+)?: )?Test (?:\w+ )?(?:failure|timeout)\b.*|Invalid number of GPUs.*"
     r"|invalid option.*|# (?:Out of bounds values|Avg bus bandwidth).*FAILED"
@@ -62,14 +67,15 @@ class _Run:
     collective: str | None = None
     devices: dict[int, Rank] = field(default_factory=dict)
     table: Table = field(default_factory=Table)
-    all_in_bounds: bool = False
+    # None until the footer has given its verdict.
+    all_in_bounds: bool | None = None
     averages: list[float | None] = field(default_factory=list)
     error: str | None = None
 
 
 def parse_nccl_tests(text: str) -> list[NcclTestsRun]:
     runs = [_Run()]
-    for line in program_lines(text):
+    for line in program_lines(with_cut_marked(text, whole=_WHOLE_NUMBER)):
         if "#" not in line or not _read_opening(line, runs):
             _read_result(line, runs)
     if not any(run.step >= _RANKS_STEP or run.error for run in runs):
@@ -107,7 +113,7 @@ def _read_result(line: str, runs: list[_Run]) -> None:
     if bounds := _OUT_OF_BOUNDS.search(line):
         run.all_in_bounds = bounds[1] == "0"
     elif average := _AVERAGE.search(line):
-        run.averages.append(float(average[1]) if average[1][0].isdigit() else None)
+        run.averages.append(float(average[1]) if average[1] else None)
     elif not failure:
         if run.averages and Table.starts_row(line):
             run = _Run(table=Table(run.table.headings))
@@ -122,6 +128,7 @@ def _finished(run: _Run) -> NcclTestsRun:
         # Old builds print the largest deviation in a row, and count wrong values only in the footer.
         rows = [replace(row, wrong=0) for row in rows]
     wrong = next((f"{row.wrong} wrong values at {row.size_bytes} bytes" for row in rows if row.wrong), None)
+    has_footer = run.all_in_bounds is not None and len(run.averages) == 1
     return NcclTestsRun(
         ranks=len(run.devices),
         hosts=list(dict.fromkeys(each.host for each in run.devices.values())),
@@ -129,7 +136,7 @@ def _finished(run: _Run) -> NcclTestsRun:
         rows=rows,
         collective=run.collective,
         average_busbw_gbyte_s=run.averages[0] if run.averages else None,
-        complete=len(run.averages) == 1 and bool(rows) and run.table.is_whole,
+        complete=has_footer and bool(rows) and run.table.is_whole,
         failed=bool(run.error or wrong),
         error=run.error or wrong,
     )

@@ -6,6 +6,8 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from .output import is_rest_of_a_number
+
 _NUMBER = r"\d{1,20}(?:\.\d+)?(?:e[+-]\d\d)?"
 _CHECK = r"N/A|\d{1,20}|\d(?:\.\d+)?e[+-]\d\d"
 _HALF = re.compile(rf"({_NUMBER}) ({_NUMBER}) ({_NUMBER}) ({_CHECK})", re.ASCII)
@@ -43,6 +45,7 @@ class Table:
         self._rows_begun = 0
         self._size: int | None = None
         self._cells: list[str] = []
+        self._previous_line = ""
 
     @staticmethod
     def starts_row(line: str) -> bool:
@@ -53,9 +56,14 @@ class Table:
         return self._rows_begun == len(self.rows)
 
     def read(self, line: str) -> None:
+        is_torn = is_rest_of_a_number(line, previous=self._previous_line)
+        self._previous_line = line
         line = self._without_log(line)
         if start := _ROW_START.search(line):
             self._rows_begun += 1
+            if is_torn:
+                self._size = None
+                return
             self._size, self._cells = int(start[1]), line[start.end() :].split()
         elif self._size is not None and _continues_row(line):
             self._cells += line.split()

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .json_values import SHAPE_ERRORS
 from .launchers import MAX_LINE, without_prefix
-from .output import OutputError, clean_lines, unexpected
+from .output import OutputError, clean_lines, unexpected, with_cut_marked
 
 _JSON_START = re.compile(r'\{\s*"nvbandwidth"\s*:')
 # Any other line inside the document was put there by another process.
@@ -52,7 +53,8 @@ class Nvbandwidth:
 
 
 def parse_nvbandwidth(text: str) -> Nvbandwidth:
-    lines = [without_prefix(line) for line in clean_lines(text)]
+    # Every cell has two decimals.
+    lines = [without_prefix(line) for line in clean_lines(with_cut_marked(text, whole=r".*\.\d\d"))]
     document = "\n".join(filter(_JSON_LINE.match, lines))
     # After an error the tool prints the document again, so the last one says most.
     starts = [match.start() for match in _JSON_START.finditer(document)]
@@ -71,7 +73,7 @@ def _from_json(document: str) -> Nvbandwidth:
         errors = [root.get("error"), *(case.get("error") for case in cases), _unfinished(tests)]
     except (ValueError, RecursionError) as error:
         raise OutputError(f"nvbandwidth's JSON is cut off or damaged: {error}") from None
-    except (AttributeError, KeyError, TypeError):
+    except SHAPE_ERRORS:
         raise OutputError("nvbandwidth's JSON lacks a list of test cases, each with a name and a status.") from None
     version = str(root["version"]) if "version" in root else None
     return Nvbandwidth(version, list(filter(None, devices)), tests, next((str(each) for each in errors if each), None))

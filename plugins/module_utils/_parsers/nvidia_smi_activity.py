@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from xml.etree import ElementTree
 
 from .._model.gpu_activity import GpuActivity
 from .._model.pci import sysfs_address
+from .nvidia_smi_values import quantity
 
 # Newer drivers first.
 _POWER = (
@@ -51,6 +51,6 @@ def _gpu(gpu: ElementTree.Element, index: int) -> GpuActivity:
 
 def _number(element: ElementTree.Element, *paths: str) -> float | None:
     for path in paths:
-        if number := re.match(r"\s*(\d{1,18}(?:\.\d{1,6})?)", element.findtext(path) or "", re.ASCII):
-            return float(number[1])
+        if (figure := quantity(element.findtext(path))) is not None:
+            return figure
     return None

@@ -23,6 +23,8 @@ HEALTH_FIELDS = (
     "remapped_rows.pending",
     "remapped_rows.failure",
     "gpu_recovery_action",
+    "ecc.mode.current",
+    "mig.mode.current",
 )
 RESET_FIELDS = ("reset_status.reset_required", "reset_status.drain_and_reset_recommended")
 # Drivers up to 555 give these only to --query-remapped-rows, where the bus id has another name.
@@ -36,6 +38,7 @@ KNOWN_VALUES = {
     "fabric.status": printed.FABRIC_STATUS,
     **dict.fromkeys(REMAP_FIELDS[1:], f"{printed.YES_OR_NO}|1|0"),
     "gpu_recovery_action": printed.RECOVERY_ACTION,
+    **dict.fromkeys(("ecc.mode.current", "mig.mode.current"), "Enabled|Disabled"),
 }
 YES = ("Yes", "1")
 # Drivers 535 to 555 repeat the field's name, as in "state  Completed".
@@ -60,14 +63,16 @@ def _gpu(bus_id: str, row: Mapping[str, str]) -> GpuStatus:
         known[field] = values.known(field, FABRIC_LABEL.sub("", value), KNOWN_VALUES.get(field, printed.YES_OR_NO))
     fabric_state = values.fabric_state(known.get("fabric.state"), known.get("fabric.status"))
     reset_flags = [known.get(field) for field in RESET_FIELDS]
+    error_count = known.get("ecc.errors.uncorrected.volatile.total")
     return GpuStatus(
         address=sysfs_address(bus_id),
+        mig=known.get("mig.mode.current") == "Enabled",
         fabric_state=fabric_state,
         fabric_status=known.get("fabric.status"),
         throttles=[name for name in THROTTLES if known.get(THROTTLE_FIELD.format(name)) == "Active"],
         fault=values.fault,
         recovery_action=printed.recovery_action(known.get("gpu_recovery_action"), reset_flags),
-        uncorrectable_errors=int(known.get("ecc.errors.uncorrected.volatile.total") or 0),
+        uncorrectable_errors=printed.uncorrectable_errors([error_count], ecc_mode=row.get("ecc.mode.current")),
         remap_pending=known.get("remapped_rows.pending") in YES or known.get("retired_pages.pending") in YES,
         remap_failed=known.get("remapped_rows.failure") in YES,
         unread=values.unread,

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from .launchers import program_lines
-from .output import OutputError, unexpected
+from .output import OutputError, unexpected, with_cut_marked
 
 _GPU_COLUMN = re.compile(r"GPU\d+")
 _NIC_COLUMN = re.compile(r"NIC\d+")
@@ -87,7 +87,7 @@ def parse_nvlink_status(text: str) -> list[NvlinkStatus]:
 def parse_nvlink_errors(text: str) -> dict[str, dict[str, int]]:
     """`nvidia-smi nvlink -e`. What is not a count, such as N/A or an error rate, is left out."""
     counters = {}
-    for (index, uuid), section in _gpu_sections(text).items():
+    for (index, uuid), section in _gpu_sections(with_cut_marked(text, whole=r"0|.*e-\d+")).items():
         lines = [_COUNT_FIRST.sub(r"\1: \3: \2", line) for line in section]
         matches = [_COUNTER.fullmatch(line) for line in lines if _is_link(line) and line.count(":") > 1]
         values = {match[1]: match[2] for match in matches if match}

@@ -115,14 +115,15 @@ class _HealthReader:
                     active.append(reason)
         return active
 
-    def _uncorrectable_errors(self) -> int:
+    def _uncorrectable_errors(self) -> int | None:
         """The volatile counts. The aggregate ones include errors that a remap has mended for good."""
         # GPUs before Ampere count double-bit errors, and have a total.
         counters = self._gpu.findall("ecc_errors/volatile/double_bit/total")
         counters += [row for row in self._gpu.findall("ecc_errors/volatile/*") if "_uncorrectable" in row.tag]
         if not counters and self._gpu.findtext("ecc_errors", "").strip() not in printed.NO_VALUE:
             self._values.unread.append("the count of uncorrectable ECC errors is missing")
-        return sum(int(self._value(counter, printed.COUNT) or 0) for counter in counters)
+        counts = [self._value(counter, printed.COUNT) for counter in counters]
+        return printed.uncorrectable_errors(counts, ecc_mode=self._gpu.findtext("ecc_mode/current_ecc"))
 
     def _flags(self, *paths: str) -> list[str | None]:
         return [self._known(path, printed.YES_OR_NO) for path in paths]
@@ -147,5 +148,5 @@ def _version(root: ElementTree.Element, name: str, older_name: str) -> str | Non
 
 
 def _number(element: ElementTree.Element, path: str) -> int | None:
-    digits = re.match(r"\d{1,15}", _text(element, path) or "", re.ASCII)
-    return int(digits.group()) if digits else None
+    figure = printed.quantity(element.findtext(path))
+    return None if figure is None else int(figure)

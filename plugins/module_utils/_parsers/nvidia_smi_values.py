@@ -15,6 +15,7 @@ THROTTLE = "Active|Not Active"
 FABRIC_STATE = "Completed|In Progress|Not Started"
 FABRIC_STATUS = "Success|Insufficient Resources|Timeout"
 RECOVERY_ACTION = "None|Reset|Reboot|Drain P2P|Drain and Reset"
+_QUANTITY = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,6})?) ?(?:x|%|W|[KMG]i?B|MHz|us)?")
 # With any of these no job can use the GPUs.
 DRIVER_FAULTS = (
     "couldn't communicate with the NVIDIA driver",
@@ -46,6 +47,20 @@ class Values:
             return state
         self.unread = self.unread or ["fabric.status is not given"]
         return None
+
+
+def quantity(text: str | None) -> float | None:
+    """Return the figure of a value such as "81559 MiB" or "16x", and None for anything else."""
+    figure = _QUANTITY.fullmatch((text or "").strip())
+    return float(figure[1]) if figure else None
+
+
+def uncorrectable_errors(counts: list[str | None], *, ecc_mode: str | None) -> int | None:
+    """Return the sum of the counts that are given. Without any, only a GPU that has no ECC has had no errors."""
+    given = [int(count) for count in counts if count]
+    if given:
+        return sum(given)
+    return 0 if (ecc_mode or "").strip("[]") in ("Disabled", *NO_VALUE) else None
 
 
 def names_a_driver_fault(message: str) -> bool:

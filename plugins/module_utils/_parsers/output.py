@@ -18,6 +18,12 @@ _TYPOGRAPHY = {
     **dict.fromkeys("\u2010\u2011\u2013\u2212", "-"),
 }
 
+# It follows a number that may have lost its last digits, so that no pattern takes that for a figure.
+CUT_MARK = "(cut)"
+_LONGEST_NUMBER = 40
+_LAST_NUMBER = re.compile(r"\d[\d.e+-]*\Z", re.ASCII)
+_GLUED_NUMBER = re.compile(r"\s*\d+[^\d\s]")
+
 
 class OutputError(ValueError):
     """Output that cannot be read. The message names the cause."""
@@ -48,6 +54,20 @@ def clean_text(text: str) -> str:
         if text.replace("\n", "").isprintable() and "\ufffd" not in text:
             return text
     return _NOISE.sub("", text)
+
+
+def with_cut_marked(text: str, *, whole: str = "0") -> str:
+    """Mark a number that ends the text without a line feed, as it does when a disk fills or a tool is killed.
+
+    A number that matches the pattern `whole` shows by its form that nothing is missing.
+    """
+    number = _LAST_NUMBER.search(text[-_LONGEST_NUMBER:])
+    return text + CUT_MARK if number and not re.fullmatch(whole, number.group()) else text
+
+
+def is_rest_of_a_number(line: str, *, previous: str) -> bool:
+    """Tell whether another program's line, `previous`, has split the first number of an indented row."""
+    return line[:1].isdigit() and bool(_GLUED_NUMBER.match(previous))
 
 
 def printable(text: str) -> str:

@@ -6,13 +6,14 @@ import re
 from dataclasses import dataclass
 
 from .launchers import without_prefix
-from .output import OutputError, clean_lines, unexpected
+from .output import OutputError, clean_lines, is_rest_of_a_number, unexpected
 
 # perftest's MB is 2^20 bytes, whichever way it spells it.
 GBIT_PER_UNIT = {"Gb/sec": 1.0, "MB/sec": 2**20 * 8 / 1e9, "MiB/sec": 2**20 * 8 / 1e9}
 NUMBER = r"\d{1,15}(?:\.\d{1,15})?"
 ROW = re.compile(rf"\s*\d{{1,15}}\s+\d{{1,15}}(?:\s+{NUMBER})+\s*", re.ASCII)
-JSON_KEY = re.compile(r"""^\s*\{?\s*"?(test_info|results|BW_average|MsgSize)"?\s*:""")
+ROW_START = re.compile(r"\s*\d+\s+\d+\s+\S+\s+\S")
+JSON_KEY = re.compile(r"""\s*(?:\{\s*)?"?(test_info|results|BW_average|MsgSize)"?\s*:""")
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,17 @@ class Perftest:
 
 
 def parse_perftest(text: str) -> Perftest:
-    heading, rows, is_json = "", [], False
+    heading, previous, rows, is_json = "", "", [], False
     for line in map(without_prefix, clean_lines(text)):
         is_json |= bool(JSON_KEY.match(line))
         if line.lstrip().startswith("#bytes"):
             heading = line
-        elif heading and ROW.fullmatch(line):
+        elif heading and ROW.fullmatch(line) and not is_rest_of_a_number(line, previous=previous):
             rows.append(_row(heading, [float(field) for field in line.split()]))
+        elif heading and ROW_START.match(line):
+            # If it were left out, another size would pass for the largest.
+            raise OutputError(f"A row of the table is damaged: {' '.join(line.split())[:200]}")
+        previous = line
     if rows:
         return Perftest(rows)
     if is_json:
@@ -48,7 +53,7 @@ def parse_perftest(text: str) -> Perftest:
 def _row(heading: str, fields: list[float]) -> Row:
     """The headings have spaces in them, so a row is read by position."""
     size, iterations = int(fields[0]), int(fields[1])
-    unit = re.search(r"BW average\[(.*?)\]", heading)
+    unit = re.search(r"BW average\[([^][]*)\]", heading)
     if unit and unit[1] not in GBIT_PER_UNIT:
         raise OutputError(f"The table's unit, {unit[1][:40]}, is unknown.")
     if unit and len(fields) >= 5:

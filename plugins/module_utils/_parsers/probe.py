@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from .._model.compute import Computed, Digests, MemoryCounters, MemoryTest, Sensors, SpeedSample
 from .._model.probe import REPORT_MARK, CopyRate, Failure, ProbeReport, Timing, Worker
+from .json_values import SHAPE_ERRORS, as_record
 from .nccl_job import SENDING
 from .nccl_log import NcclLog, read_nccl_log
 from .output import OutputError, unexpected
@@ -45,8 +46,8 @@ def parse_probe(text: str) -> ProbeOutput:
         raise unexpected(text, "report of the probe")
     try:
         fields = json.loads(line[1])
-        report = ProbeReport(**fields | {"workers": [_worker(each) for each in fields["workers"]]})
-    except (ValueError, KeyError, TypeError) as error:
+        report = as_record(ProbeReport, fields | {"workers": [_worker(each) for each in fields["workers"]]})
+    except SHAPE_ERRORS as error:
         raise OutputError(f"The probe's report is cut off or damaged: {error}") from None
     if not report.workers:
         raise OutputError("The probe's report names no process.")
@@ -63,20 +64,30 @@ def mismatch_in(lines: Sequence[str]) -> Mismatch | None:
 
 def _worker(fields: dict[str, Any]) -> Worker:
     nested: dict[str, Any] = {
-        "failure": Failure(**fields["failure"]) if "failure" in fields else None,
-        "timings": [Timing(**each) for each in fields.get("timings", [])],
-        "copies": [CopyRate(**each) for each in fields.get("copies", [])],
+        "failure": as_record(Failure, fields["failure"]) if "failure" in fields else None,
+        "timings": [as_record(Timing, each) for each in fields.get("timings", [])],
+        "copies": [as_record(CopyRate, each) for each in fields.get("copies", [])],
         "computed": _computed(fields["computed"]) if "computed" in fields else None,
     }
-    return Worker(**fields | nested)
+    return as_record(Worker, fields | nested)
 
 
 def _computed(fields: dict[str, Any]) -> Computed:
     nested: dict[str, Any] = {
-        "samples": [SpeedSample(**each | {"sensors": Sensors(**each["sensors"])}) for each in fields["samples"]],
-        "digests": [Digests(**each) for each in fields["digests"]],
-        "memory": MemoryTest(**fields["memory"]) if fields["memory"] else None,
-        "counters_before": MemoryCounters(**fields["counters_before"]),
-        "counters_after": MemoryCounters(**fields["counters_after"]),
+        "samples": [_sample(each) for each in fields["samples"]],
+        "digests": [as_record(Digests, each) for each in fields["digests"]],
+        "memory": None if fields["memory"] is None else _memory_test(fields["memory"]),
+        "counters_before": as_record(MemoryCounters, fields["counters_before"]),
+        "counters_after": as_record(MemoryCounters, fields["counters_after"]),
     }
-    return Computed(**fields | nested)
+    return as_record(Computed, fields | nested)
+
+
+def _sample(fields: dict[str, Any]) -> SpeedSample:
+    return as_record(SpeedSample, fields | {"sensors": as_record(Sensors, fields["sensors"])})
+
+
+def _memory_test(fields: dict[str, Any]) -> MemoryTest:
+    if "wrong_words" not in fields:
+        raise ValueError("the memory test has no count of wrong words")
+    return as_record(MemoryTest, fields)

@@ -8,12 +8,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._model.links import Qos
+from .json_values import SHAPE_ERRORS, as_count
 from .output import OutputError, clean_lines, unexpected
 
 DSCP_VALUES = 64
-TRUST = re.compile(r"^\s*Priority trust state: *(\w+)", re.MULTILINE)
-DSCP_ROW = re.compile(r"^\s*prio:([0-7]) dscp:([0-9,]+)", re.MULTILINE)
-PFC_ROW = re.compile(r"^\s*enabled((?:[ \t]+[01]){8})", re.MULTILINE)
+TRUST = re.compile(r"^[ \t]*Priority trust state: *(\w+)", re.MULTILINE)
+DSCP_ROW = re.compile(r"\s*prio:([0-7]) dscp:((?:[0-9]{1,2},)*[0-9]{0,2})\s*")
+PFC_ROW = re.compile(r"^[ \t]*enabled((?:[ \t]+[01]){8})[ \t]*$", re.MULTILINE)
 
 
 def parse_mlnx_qos(text: str) -> Qos:
@@ -29,8 +30,12 @@ def parse_mlnx_qos(text: str) -> Qos:
     if trust[1] != "dscp":
         raise OutputError(f"We do not know the trust state {trust[1][:40]}.")
     mapped: dict[int, int] = {}
-    for priority, values in DSCP_ROW.findall(clean):
-        mapped.update((int(dscp), int(priority)) for dscp in re.findall(r"\d\d?", values))
+    for line in clean.split("\n"):
+        if row := DSCP_ROW.fullmatch(line):
+            mapped.update((int(dscp), int(row[1])) for dscp in row[2].split(",") if dscp)
+        elif "dscp:" in line or line.lstrip().startswith("prio:"):
+            # If it were left out, its values would count as priority 0.
+            raise OutputError(f"A row of the map from DSCP to priority is damaged: {line.strip()[:200]}")
     if not mapped:
         raise unexpected(text, "map from DSCP to priority")
     return Qos(trust="dscp", priorities=_table(mapped), pfc=pfc)
@@ -46,8 +51,8 @@ def parse_dcb(*, pfc_text: str, app_text: str) -> Qos:
     for entry in _field(app_text, "dscp_prio"):
         try:
             # Some versions put a separator third.
-            mapped[int(entry[0])] = int(entry[1])
-        except (LookupError, TypeError, ValueError):
+            mapped[as_count(entry[0])] = as_count(entry[1])
+        except SHAPE_ERRORS:
             raise unexpected(app_text, "pairs of DSCP and priority") from None
     if not mapped:
         return Qos(pfc=pfc)
@@ -57,7 +62,7 @@ def parse_dcb(*, pfc_text: str, app_text: str) -> Qos:
 def _field(text: str, key: str) -> list[Any]:
     try:
         return list(json.loads(text).get(key, []))
-    except (AttributeError, TypeError, ValueError):
+    except SHAPE_ERRORS:
         raise unexpected(text, "JSON") from None
 
 

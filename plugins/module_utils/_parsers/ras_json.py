@@ -7,13 +7,14 @@ import re
 from typing import Any
 
 from .._model.ranks import Communicator, RankState, RasRank, RasReport
+from .json_values import SHAPE_ERRORS, as_count, as_integer
 from .launchers import without_prefix
 from .output import MAX_CHARACTERS, printable
 
 _START = re.compile(r'"communicators" ?: ?(?=\[)')
 # 2.28.9 leaves this comma out when a rank is missing.
 _MISSING_COMMA = re.compile(r'(?<=\d)(?=\s*"status")')
-_DEATH = re.compile(r'"event": ?"PEER_DEAD".{0,200}?"host": ?"([\w.:]{1,45})".{0,200}?"pid": ?(\d{1,10})', re.DOTALL)
+_DEATH = re.compile(r'"event": ?"PEER_DEAD".{0,200}?"host": ?"([\w.:]{1,45})".{0,200}?"pid": ?(\d{1,10})\b', re.DOTALL)
 # Values of ncclResult_t.
 _SUCCESS, _IN_PROGRESS = 0, 7
 
@@ -53,7 +54,7 @@ class RasJsonReader:
         try:
             listed, _ = json.JSONDecoder().raw_decode(_MISSING_COMMA.sub(",", text))
             self._reports.append(RasReport([_communicator(each) for each in listed], lists_every_rank=True))
-        except (ValueError, LookupError, AttributeError, TypeError, OverflowError, RecursionError):
+        except SHAPE_ERRORS:
             self.has_damaged_report = True
 
     def _collect(self, pieces: list[str], piece: str) -> None:
@@ -72,18 +73,18 @@ def _communicator(data: dict[str, Any]) -> Communicator:
         for operation, count in rank.launched.items():
             furthest[operation] = max(count, furthest.get(operation, 0))
     name = printable(f"{data['hash']}:{data['secondary_hash']}"[:100])
-    return Communicator(name, int(data["size"]), ranks, furthest)
+    return Communicator(name, as_count(data["size"]), ranks, furthest)
 
 
 def _rank(data: dict[str, Any], state: RankState) -> RasRank:
-    counts = data.get("collective_counts", {})
+    counts = {printable(name[:40]): as_count(count) for name, count in data.get("collective_counts", {}).items()}
     return RasRank(
         node=printable(data["host"][:100]),
-        pid=int(data["pid"]),
+        pid=as_count(data["pid"]),
         state=state,
-        rank=int(data["rank"]),
-        gpu=int(data["nvml_dev"]),
-        launched={printable(operation[:40]): int(count) for operation, count in counts.items() if count},
+        rank=as_count(data["rank"]),
+        gpu=as_integer(data["nvml_dev"]),
+        launched={operation: count for operation, count in counts.items() if count},
     )
 
 

@@ -10,14 +10,14 @@ from .._model.ranks import Communicator, RankState, RasRank, RasReport
 _MAX_RANKS = 4096
 _NODE = r"on node (?P<node>[\w.:-]{1,100})"
 # NVML's number is given where it differs from CUDA's.
-_GPU = r"(?P<cuda>\d{1,3})[\d,]{0,200}(?: \(NVML (?P<nvml>\d{1,3})[\d,]{0,200}\))?"
+_GPU = r"(?P<cuda>\d{1,3})\b[\d,]{0,200}(?: \(NVML (?P<nvml>\d{1,3})\b[\d,]{0,200}\))?"
 _PROCESS = re.compile(rf"Process (?P<pid>\d{{1,10}}) {_NODE} managing GPUs? {_GPU}")
 _RANK = re.compile(rf"Rank (?P<rank>\d{{1,9}}) .{{0,100}}?-- GPU {_GPU} managed by process (?P<pid>\d{{1,10}}) {_NODE}")
 _DECLARED_DEAD = re.compile(r"RAS declaring peer ([\w.:-]{1,100})<\d+> as DEAD")
 _COMMUNICATOR = re.compile(r"#\d+-\d+ \((\w{1,16})\) [A-Z]+")
 _COUNTS = re.compile(r"Communicator ranks have different (\w{1,40}) operation counts")
 _LAUNCHED = re.compile(
-    r"(?:(\d{1,9}) ranks have|Rank \d+ has) (?:launched up to operation (\d{1,18})|not launched any operations)"
+    r"(?:(\d{1,9}) ranks have|Rank \d+ has) (?:launched up to operation (\d{1,18})\b|not launched any operations)"
 )
 
 

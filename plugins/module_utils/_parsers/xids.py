@@ -36,6 +36,7 @@ APPLICATION_CODES = (8, 11, 13, 25, 31, 32, 39, 40, 41, 43, 45, 68, 69, 94)
 NOTICE_CODES = (63, 121)
 # NVLink 5's codes, whose lines say Fatal or Nonfatal.
 NVLINK_CODES = range(144, 151)
+CUT_OFF: tuple[Urgency, str] = ("watch", "its line is cut off before it says how grave it is")
 # Its line names the action that the driver now asks for.
 RECOVERY_CODE = 154
 RECOVERY = re.compile(r"to 0x[0-9a-fA-F]+ \(([\w ]{1,40})\)")
@@ -55,11 +56,21 @@ def parse_xids(log: str) -> list[LoggedError]:
         if "NVRM" not in line and "SXid" not in line and "[10de:" not in line:
             continue
         if error := _error_in(line):
-            errors = [each for each in errors if (each.address, each.name) != (error.address, error.name)]
-            errors.append(error)
+            errors = _with_latest(errors, error)
         else:
             errors = [replace(each, was_reset=True) if _shows_reset(line, each.address) else each for each in errors]
     return errors
+
+
+def _with_latest(errors: list[LoggedError], latest: LoggedError) -> list[LoggedError]:
+    others = []
+    for error in errors:
+        if (error.address, error.name) != (latest.address, latest.name):
+            others.append(error)
+        elif latest.urgency == "watch" and error.urgency != "watch" and not error.was_reset:
+            # A line that is cut off must not take the place of one that calls for a reset.
+            return errors
+    return [*others, latest]
 
 
 def _error_in(line: str) -> LoggedError | None:
@@ -84,9 +95,13 @@ def _error_in(line: str) -> LoggedError | None:
 
 def _grade(code: int, rest_of_line: str) -> tuple[Urgency, str] | None:
     if code in APPLICATION_CODES or code in NOTICE_CODES:
-        return None
+        # Without its comma, 11 may be the start of 119.
+        return None if rest_of_line.startswith(",") else CUT_OFF
     if code in NVLINK_CODES:
-        return ("reset", "fatal NVLink error") if "Fatal" in rest_of_line.split() else None
+        words = rest_of_line.split()
+        if "Fatal" in words:
+            return "reset", "fatal NVLink error"
+        return None if "Nonfatal" in words else CUT_OFF
     if code == RECOVERY_CODE and (action := RECOVERY.search(rest_of_line)):
         return None if action[1] == "None" else ("reset", f"the driver asked for: {action[1]}")
     for urgency, meanings in CODES.items():

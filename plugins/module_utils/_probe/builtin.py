@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from .._model.compute import BlasFacts
 from .._model.gpu_vendors import GpuVendor
 from .._model.probe import REPORT_MARK, OtherLibrary, ProbeFacts
+from .._parsers.json_values import SHAPE_ERRORS, as_record
 from .._system.bundle import IMPORTER, sources_of
 from .._system.process import run
 from .._system.rights import is_in_pod
@@ -66,10 +67,13 @@ def find_probe(
     report = re.search(rf"^{REPORT_MARK} (.*)", answer.stdout, re.MULTILINE)
     if report is None:
         return ProbeFacts(error=answer.message)
-    fields = json.loads(report[1])
-    fields["others"] = [OtherLibrary(**each) for each in fields["others"]]
-    fields["blas"] = BlasFacts(**fields["blas"])
-    return ProbeFacts(**fields)
+    try:
+        fields = json.loads(report[1])
+        fields["others"] = [as_record(OtherLibrary, each) for each in fields["others"]]
+        fields["blas"] = as_record(BlasFacts, fields["blas"])
+        return as_record(ProbeFacts, fields)
+    except SHAPE_ERRORS as error:
+        return ProbeFacts(error=f"its answer is cut off or damaged: {error}")
 
 
 @functools.cache

@@ -96,5 +96,5 @@ def unsafe_for_root(library: str) -> Path | None:
 @functools.cache
 def _linker_cache() -> dict[str, str]:
     listed = run(["ldconfig", "-p"], 10).stdout
-    entries = re.findall(r"^\s*(lib(?:[nr]ccl|cublas|rocblas)\S*) .* => (.+)$", listed, re.MULTILINE)
+    entries = re.findall(r"^[ \t]*(lib(?:[nr]ccl|cublas|rocblas)\S*) .* => (.+)$", listed, re.MULTILINE)
     return dict(reversed(entries))

@@ -18,7 +18,7 @@ DRIVER_VERSION = re.compile(r"(?:\d+:)?(\d{3,}\.\d+(?:\.\d+)?)(?![\d.])")
 BRANCH_IN_NAME = re.compile(r"nvidia\S*?-(\d{3})(?:-|$)")
 APT_STEP = re.compile(r"^(Inst|Remv) (\S+)(?: \[[^\]]*\])?(?: \((\S+))?", re.MULTILINE)
 DNF_SECTION = re.compile(r"^(\w[\w /]*):$", re.MULTILINE)
-DNF_ROW = re.compile(r"(\S+)\s+(x86_64|aarch64|noarch|i686|ppc64le)\s+(\d\S*)")
+DNF_ROW = re.compile(r"(?<!\S)(\S+)\s+(x86_64|aarch64|noarch|i686|ppc64le)\s+(\d\S*)")
 
 
 @dataclass(frozen=True)

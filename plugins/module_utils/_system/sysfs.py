@@ -8,6 +8,7 @@ from pathlib import Path
 from .._model.names import natural_order
 
 SYS = Path("/sys")
+NUMBER = re.compile(r"[0-9]{1,20}(?:\.[0-9]+)?(?![0-9.]|e[0-9+-])")
 
 
 def read_text(path: Path) -> str | None:
@@ -26,7 +27,7 @@ def read_bytes(path: Path) -> bytes:
 
 def read_number(path: Path) -> float | None:
     """Return the number that starts the attribute. The kernel's -1 for "unknown" gives None."""
-    match = re.match(r"\d+(\.\d+)?", read_text(path) or "")
+    match = NUMBER.match(read_text(path) or "")
     return float(match.group()) if match else None
 
 

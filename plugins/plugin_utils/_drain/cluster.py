@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
+from ...module_utils._parsers.json_values import SHAPE_ERRORS
 from .decision import Change
 from .schedulers.scheduler import Command, Node, RunCommands, Scheduler
 
@@ -29,7 +30,7 @@ def read_nodes(scheduler: Scheduler, run: RunCommands) -> list[Node]:
     command = scheduler.list_command()
     try:
         return scheduler.nodes(run([command]))
-    except ValueError as error:
+    except SHAPE_ERRORS as error:
         raise SchedulerError(f"The output of {command[0]} cannot be read: {error}.") from None
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
+from ...module_utils._parsers.json_values import SHAPE_ERRORS
 from .._core.vocabulary import LAYERS
 from .._verify.clearing.fault import Fault, joined, layers_of, stored_fault
 from .._verify.clearing.machine import Machine, stored_machine
@@ -63,7 +64,7 @@ def parse_hold(reason: str) -> Hold | None:
         try:
             record = json.loads(found["record"])
             faults, machine = list(map(stored_fault, record["faults"])), stored_machine(record["machine"])
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except SHAPE_ERRORS:
             return None
     if set(layers_of(faults)) != set(named):
         return None

@@ -27,7 +27,7 @@ SCRIPTS = ("nccl-env.sh", "with-host-env.sh")
 SETTINGS_VARIABLES = ("nccl_config_settings", "nccl_config_container_settings")
 RUNTIME_FILES = {"enroot": "/etc/enroot/environ.d/90-gpufabric.env", "apptainer": "/etc/gpufabric/apptainer.env"}
 NCCL_CHECK_WORDS = {"pass": "confirmed", "skipped": "not confirmed", "fail": "disagrees"}
-BLOCK_MARK = re.compile(r"^\s*# (BEGIN|END) gpufabric\.nccl\s*$", re.MULTILINE)
+BLOCK_MARK = re.compile(r"^[ \t]*# (BEGIN|END) gpufabric\.nccl[ \t\r]*$", re.MULTILINE)
 
 # This takes a template's path and the settings that it is to write, and returns the rendered text.
 Render = Callable[[str, Mapping[str, str]], str]

@@ -215,5 +215,5 @@ def _error_counts(device: Path) -> dict[str, dict[str, int]]:
 
 
 def _properties(folder: Path) -> dict[str, int]:
-    pairs = re.findall(r"^(\w+) (\d+)$", read_text(folder / "properties") or "", re.MULTILINE)
+    pairs = re.findall(r"^(\w+) (\d{1,20})$", read_text(folder / "properties") or "", re.MULTILINE)
     return {name: int(value) for name, value in pairs}

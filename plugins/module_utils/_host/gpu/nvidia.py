@@ -174,7 +174,7 @@ class NvidiaDriver:
 
     def read_fabric(self) -> GpuFabric:
         root, programs = self._sys.parent, running_programs(self._proc)
-        peers = re.findall(r"^\s*([^#\s]+)", read_text(root / IMEX_PEERS) or "", re.MULTILINE)
+        peers = re.findall(r"^[ \t]*([^#\s]+)", read_text(root / IMEX_PEERS) or "", re.MULTILINE)
         return GpuFabric(
             switches=len(find_pci_devices(_is_nvswitch, self._sys)),
             manager_runs=FABRIC_MANAGER in programs,

@@ -83,7 +83,8 @@ def check_gpu_health(node: Node, _standard: Standard) -> Lines:
         if gpu.fabric_state and not gpu.has_joined_fabric:
             state = ", ".join(filter(None, (gpu.fabric_state, gpu.fabric_status)))
             yield f"GPU {gpu.address} has not joined the NVLink fabric: {state}"
-        if unread := gpu.all_unread:
+        # A GPU that is split into partitions may give no count of ECC errors for the whole, however healthy it is.
+        if unread := gpu.unread if gpu.mig else gpu.all_unread:
             yield Unknown(f"GPU {gpu.address}: {', '.join(unread)} (driver {version})")
     if status.error and not status.error_is_known:
         yield Unknown(status.error)

@@ -23,7 +23,7 @@ done
 printf '%s\\n%s' "$GRUB_CMDLINE_LINUX" "$GRUB_CMDLINE_LINUX_DEFAULT"
 """
 OWN_SYSTEM = re.compile(r"### BEGIN /etc/grub\.d/10_linux.*?### END", re.DOTALL)
-KERNEL_LINE = re.compile(r"^\s*linux(?:16|efi)?\s+(\S.*)", re.MULTILINE)
+KERNEL_LINE = re.compile(r"^[ \t]*linux(?:16|efi)?[ \t]+(\S.*)", re.MULTILINE)
 
 
 class Grub:
@@ -33,7 +33,7 @@ class Grub:
         text = CONFIG.read_text(errors="replace")
         # Other sections start other systems and memory testers.
         lines = map(grub_words, KERNEL_LINE.findall("\n".join(OWN_SYSTEM.findall(text)) or text))
-        return [BootEntry(words[0], words[1:]) for words in lines]
+        return [BootEntry(words[0], words[1:]) for words in lines if words]
 
     def site_options(self, entries: Sequence[BootEntry], _ours: Mapping[str, list[str]]) -> dict[str, list[str]]:
         answer = run(["sh", "-ec", PRINT_SITE_ARGUMENTS, DROP_IN], 60)

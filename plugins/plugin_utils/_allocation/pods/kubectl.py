@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ....module_utils._parsers.json_values import SHAPE_ERRORS
 from ..allocation import COMMAND_SECONDS, FIND_PYTHON, ClientError, ask
 from .template import Manifest, main_container
 
@@ -72,7 +73,11 @@ class Kubectl:
         return self._command("delete", "pods", f"--selector={selector}", "--wait=false")
 
     def _list(self, arguments: Sequence[str], *, purpose: str) -> list[Manifest]:
-        return list(json.loads(ask(self._command("get", *arguments, "--output=json"), purpose=purpose))["items"])
+        listed = ask(self._command("get", *arguments, "--output=json"), purpose=purpose)
+        try:
+            return [dict(item) for item in json.loads(listed)["items"]]
+        except SHAPE_ERRORS as error:
+            raise ClientError(purpose, f"kubectl's answer cannot be read: {error}") from None
 
     def _command(self, *arguments: str) -> list[str]:
         return ["kubectl", *([f"--namespace={self.namespace}"] if self.namespace else []), *arguments]

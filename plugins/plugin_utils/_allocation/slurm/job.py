@@ -14,7 +14,8 @@ from ..allocation import ClientError, ask
 JOB_ID = re.compile(r"[0-9]+(?:[_+][0-9]+)?")
 # This matches a line of `scontrol --details show job`, which lists nodes on which the job holds the same resources.
 NODE_LINE = re.compile(r"^ +Nodes=(\S+) CPU_IDs=\S* Mem=\S* GRES=(\S*)", re.MULTILINE)
-DEVICES = re.compile(r"([\w.:-]+):([0-9]+)\(IDX:")
+STATUS_LINE = re.compile(r"^([^|\n]*)\|([0-9]+)\|([0-9]{1,10})\|([A-Z_]+)\|(.*)", re.MULTILINE)
+DEVICES = re.compile(r"(?<![\w.:-])([\w.:-]+):([0-9]{1,20})\(IDX:")
 # A slice of a GPU, as in gpu:1g.10gb, or a share of one.
 GPU_PART = re.compile(r"gpu:.*[0-9]g\.[0-9]+gb|shard|mps")
 
@@ -66,10 +67,12 @@ def job_status(job: str) -> JobStatus:
     command = ["env", *unfiltered, "squeue", "--noheader", "--all", "--states=all", f"--jobs={job}"]
     listed = ask([*command, "--format=%i|%A|%U|%T|%r"], purpose=f"look up the job {job}")
     # The id of an array or of a heterogeneous job lists all of its members.
-    for line in listed.splitlines():
-        shown, number, user_id, state, reason = line.split("|", 4)
+    statuses = STATUS_LINE.findall(listed)
+    for shown, number, user_id, state, reason in statuses:
         if job in (shown, number):
             return JobStatus(number=number, user_id=int(user_id), state=state, reason=reason)
+    if listed.strip() and not statuses:
+        raise ClientError(f"look up the job {job}", f"squeue's answer cannot be read: {listed.strip()[:200]}")
     raise ClientError(f"look up the job {job}", "Slurm does not list it. It has ended, or it is not yours")
 
 

@@ -16,7 +16,7 @@ STATE = re.compile(r"^   State=(\S+)", re.MULTILINE)
 # Slurm adds who set it and when to the first line, and indents the others.
 REASON = re.compile(r"^   Reason=(.*?)(?: \[[^\[\]]*@[^\[\]]*\])?$((?:\n {10}.*)*)", re.MULTILINE)
 # The time is in seconds, because the module that runs scontrol sets SLURM_TIME_FORMAT.
-BOOT_TIME = re.compile(r"^   BootTime=(\d+)\s", re.MULTILINE)
+BOOT_TIME = re.compile(r"^   BootTime=(\d{1,11})\s", re.MULTILINE)
 COMMENT = re.compile(r"^   Comment=(.*)", re.MULTILINE)
 RETURNED = "gpufabric: returned at "
 # AWS ParallelCluster starts nodes with programs of its own, and names them QUEUE-st-RESOURCE-1 or QUEUE-dy-RESOURCE-1.

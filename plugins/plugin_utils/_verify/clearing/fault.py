@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import sys
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -71,11 +71,16 @@ def stored_fault(stored: Mapping[str, Any]) -> Fault:
     if known.get("layer") not in LAYERS:
         raise ValueError("a fault has no known layer")
     for name, value in known.items():
-        if not isinstance(value, STORED_TYPES[name]) or (isinstance(value, float) and not math.isfinite(value)):
+        if not isinstance(value, STORED_TYPES[name]) or _is_out_of_range(value):
             raise ValueError(f"a fault has {value!r} as its {name}")
-    if not all(isinstance(value, (str, int, float)) for value in known.get("conditions", {}).values()):
-        raise ValueError("a fault has a condition that is neither text nor a number")
+    for value in known.get("conditions", {}).values():
+        if not isinstance(value, (str, int, float)) or _is_out_of_range(value):
+            raise ValueError("a fault has a condition that is neither text nor a number")
     return Fault(**known)
+
+
+def _is_out_of_range(value: object) -> bool:
+    return isinstance(value, (int, float)) and not abs(value) <= sys.float_info.max
 
 
 def joined(faults: Iterable[Fault]) -> list[Fault]:

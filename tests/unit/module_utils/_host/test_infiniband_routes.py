@@ -20,8 +20,8 @@ def test_a_port_without_a_lid_has_none(monkeypatch, text, lid):
 
 
 def load_after(monkeypatch, words_sent):
-    answers = [f"PortXmitData:....{words}\nPortRcvData:....5" for words in (1000, words_sent)]
-    answers.append("SymbolErrorCounter:....12\nPortRcvErrors:....0\nPortXmitWait:....99")
+    answers = [f"PortXmitData:....{words}\nPortRcvData:....5\n" for words in (1000, words_sent)]
+    answers.append("SymbolErrorCounter:....12\nPortRcvErrors:....0\nPortXmitWait:....99\n")
     monkeypatch.setattr(infiniband_routes, "run", lambda *_: SimpleNamespace(ok=True, stdout=answers.pop(0)))
     monkeypatch.setattr(infiniband_routes, "time", SimpleNamespace(monotonic=[2, 0].pop, sleep=lambda _: None))
     return infiniband_routes.read_port_load("mlx5_0", "1", "2", "7")

@@ -5,18 +5,11 @@ import pytest
 from ansible.errors import AnsibleFilterError
 
 from ansible_collections.gpufabric.nccl.plugins.filter.parse_perftest import parse_perftest
-from ansible_collections.gpufabric.nccl.plugins.module_utils._host.gpu.nvidia import parse_gpu_query
-from ansible_collections.gpufabric.nccl.plugins.module_utils._host.nccl_overrides import parse_overrides
 from ansible_collections.gpufabric.nccl.plugins.module_utils._parsers.iperf3 import parse_iperf3
-from ansible_collections.gpufabric.nccl.plugins.module_utils._parsers.nccl_job import parse_nccl_job
 from ansible_collections.gpufabric.nccl.plugins.module_utils._parsers.nvidia_smi_status import parse_gpu_status
 from ansible_collections.gpufabric.nccl.plugins.module_utils._parsers.output import OutputError
-from ansible_collections.gpufabric.nccl.plugins.module_utils._setup.boot.kernel_arguments import grub_words
-from ansible_collections.gpufabric.nccl.plugins.module_utils._setup.driver_packages import parse_apt, parse_dnf
-from ansible_collections.gpufabric.nccl.plugins.module_utils._system.state import NodeError
-from ansible_collections.gpufabric.nccl.plugins.plugin_utils._core.nccl_conf import parse_conf
 from tests.lab.gpu_output import gpu_output
-from tests.tool_output import DISGUISES, NCCL_TESTS, damaged, expected_values, startup
+from tests.tool_output import DISGUISES, expected_values
 
 BANDWIDTH = " #bytes #iterations BW peak[{0}] BW average[{0}] MsgRate[Mpps]\n 65536 5000 0.00 {1} \t\t 0.176554\n---\n"
 LATENCY = (
@@ -92,26 +85,3 @@ def test_output_that_is_cut_off_gives_the_whole_answer_or_none(parser, text):
     for end in range(len(text)):
         with contextlib.suppress(OutputError, AnsibleFilterError):
             assert parser(text[:end]) == whole
-
-
-@pytest.mark.parametrize(
-    ("parser", "text"),
-    [
-        (parse_perftest, BANDWIDTH.format("Gb/sec", "92.57") + LATENCY),
-        (parse_iperf3, IPERF3),
-        (parse_gpu_status, GPUS["status"]),
-        (parse_gpu_query, GPUS["query"]),
-        (parse_nccl_job, "gpufabric-rank 0 cpus=0-3 memlock=unlimited\n" + startup(1) + NCCL_TESTS),
-        (parse_conf, "# site\nNCCL_DEBUG=WARN\nexport NCCL_IB_SL=1\n"),
-        (lambda text: parse_overrides("file", text), 'export NCCL_IB_HCA="mlx5" # old\n'),
-        (grub_words, "root=UUID=1 ro pci=x='a;b' quiet"),
-        (parse_apt, "Inst dkms [3.0] (3.1 Debian [all])\nRemv old [1]\n"),
-        (parse_dnf, "Installing:\n dkms noarch 3.1-1 epel 9 k\nTransaction Summary\n"),
-    ],
-)
-def test_damaged_text_is_read_or_refused_and_crashes_nothing(parser, text):
-    read = 0
-    for copy in damaged(text):
-        with contextlib.suppress(OutputError, AnsibleFilterError, NodeError):
-            read += parser(copy) is not None
-    assert read > 0

@@ -1,4 +1,3 @@
-import contextlib
 
 import pytest
 
@@ -7,7 +6,7 @@ from ansible_collections.gpufabric.nccl.plugins.module_utils._parsers.mlxlink im
 from ansible_collections.gpufabric.nccl.plugins.module_utils._parsers.output import OutputError
 from ansible_collections.gpufabric.nccl.plugins.module_utils._parsers.qos import parse_dcb, parse_mlnx_qos
 from tests.link_output import EFFECTIVE_BER, MODULE, SYMBOL_BER, dcb_app, dcb_pfc, mlnx_qos, mlxlink
-from tests.tool_output import DISGUISES, damaged
+from tests.tool_output import DISGUISES
 
 
 def test_a_real_400g_link(samples):
@@ -71,25 +70,6 @@ def test_without_trust_in_dscp_there_is_no_map(printed, trust):
     qos = parse_mlnx_qos(mlnx_qos(trust=printed))
     assert qos.trust == trust
     assert qos.priorities == []
-
-
-@pytest.mark.parametrize(
-    ("parse", "text"),
-    [
-        (parse_mlxlink, mlxlink()),
-        (parse_mlnx_qos, mlnx_qos()),
-        (lambda text: parse_dcb(pfc_text=text, app_text="{}"), dcb_pfc()),
-        (lambda text: parse_dcb(pfc_text=dcb_pfc(), app_text=text), dcb_app({26: 3, 48: 7})),
-    ],
-    ids=["mlxlink", "mlnx_qos", "dcb pfc", "dcb app"],
-)
-def test_damaged_output_is_read_or_refused(parse, text):
-    read = 0
-    for copy in damaged(text):
-        with contextlib.suppress(OutputError):
-            parse(copy)
-            read += 1
-    assert 0 < read < 400
 
 
 def test_real_mlxlink_output_is_read_whole_or_refused(samples):

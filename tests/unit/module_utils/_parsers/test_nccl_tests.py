@@ -148,3 +148,9 @@ def test_rccl_tests_adds_lines_of_its_own_and_spells_ranks_differently():
     assert run.complete
     assert run.rows == parse_nccl_tests(NCCL_TESTS)[0].rows
     assert [rank.bus_id for rank in run.devices] == ["0000:1b:00.0"] * 2
+
+
+@pytest.mark.parametrize(("printed", "average"), [("59.3638", 59.3638), ("59.36", None), ("59.36\n", 59.36)])
+def test_an_average_that_ends_the_text_counts_only_if_no_digit_can_be_missing(printed, average):
+    (run,) = parse_nccl_tests(NCCL_TESTS.partition("4.45")[0] + printed)
+    assert (run.average_busbw_gbyte_s, run.complete) == (average, True)

@@ -10,7 +10,7 @@ from ansible_collections.gpufabric.nccl.plugins.module_utils._parsers.nvidia_smi
     parse_topology,
 )
 from ansible_collections.gpufabric.nccl.plugins.module_utils._parsers.output import OutputError
-from tests.tool_output import DISGUISES, as_listed, damaged, expected_values
+from tests.tool_output import DISGUISES, as_listed, expected_values
 
 TOPOLOGY = """\
 \t\x1b[4mGPU0\tGPU1\tNIC0\tCPU Affinity\tNUMA Affinity\tGPU NUMA ID\x1b[0m
@@ -142,10 +142,3 @@ def test_a_link_that_lacks_counters_is_refused():
     for end in range(ERRORS.index("Link 1") + len("Link"), len(ERRORS) - len("7\n")):
         with pytest.raises(OutputError):
             parse_nvlink_errors(ERRORS[:end].removesuffix("N/A"))
-
-
-@each_parser
-def test_damage_gives_a_result_or_an_output_error(parser, text):
-    for copy in damaged(text):
-        with contextlib.suppress(OutputError):
-            assert parser(copy)

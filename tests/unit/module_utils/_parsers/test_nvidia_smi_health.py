@@ -28,3 +28,10 @@ def test_the_real_550_repeats_the_names_of_the_fabrics_fields(samples, name, sta
     gpus, strange_lines = parse_health_query(rows, header.split(", "))
     assert [(gpu.fabric_state, gpu.has_joined_fabric, gpu.unread) for gpu in gpus] == [(state, bool(state), [])] * 8
     assert strange_lines == []
+
+
+@pytest.mark.parametrize(("mode", "count"), [("Enabled", None), ("Disabled", 0), ("[N/A]", 0)])
+def test_only_a_gpu_without_ecc_may_lack_a_count_of_errors(mode, count):
+    fields = ("pci.bus_id", "ecc.errors.uncorrected.volatile.total", "ecc.mode.current")
+    (gpu,), _ = parse_health_query(f"00000000:1B:00.0, [N/A], {mode}\n", fields)
+    assert gpu.uncorrectable_errors == count

@@ -75,3 +75,11 @@ def test_only_a_later_line_about_that_gpu_shows_a_reset(line, was_reset):
     xid = "NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus."
     assert parse_xids(f"{xid}\n{line}")[0].was_reset == was_reset
     assert not parse_xids(f"{xid}\n{line}\n{xid}")[0].was_reset
+
+
+@pytest.mark.parametrize("whole", ["119, pid=7, Timeout waiting for RPC from GSP", "149, NETIR_LINK_EVT  Fatal   XC0"])
+def test_a_line_that_is_cut_off_neither_vanishes_nor_hides_a_whole_one(whole):
+    start = "NVRM: Xid (PCI:0000:3b:00): "
+    for end in range(1, len(whole)):
+        assert parse_xids(start + whole[:end])
+        assert parse_xids(f"{start}{whole}\n{start}{whole[:end]}")[0].urgency == "reset"
