@@ -414,7 +414,7 @@ LOGS = {
     "RAS in text": Reader(
         read=read_log,
         texts=[examples.RAS_TEXT],
-        derived=["size"],
+        derived=["size", "unseen"],
         # A log comes line by line. A count that is cut short is the last thing in it, and no rank is listed under it.
         blind_to=[cut],
     ),
@@ -422,6 +422,7 @@ LOGS = {
         read=read_log,
         texts=[dumps.ras_json({0: 6650, 1: 6649, 2: "dead"})],
         samples=["ras/*"],
+        derived=["unseen"],
     ),
     "the flight recorder": Reader(read=read_dump, texts=[JSON_DUMP], derived=["rank", "job_size"]),
     "the flight recorder's pickle": Reader(

@@ -21,7 +21,7 @@ HANG_SECONDS = 5
 RUN_CHARACTERS = 6000
 # A search that starts again at every character of such a run takes longer than this.
 SLOW_SECONDS = 0.02
-PRINTED_NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
+PRINTED_NUMBER = re.compile(r"(?<!\w)\d+(?:\.\d+)?[eE][+-]?\d+|\d+(?:\.\d+)?")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,8 @@ from .output import unexpected
 @dataclass(frozen=True)
 class Iperf3:
     gbit_s: float = 0.0
-    retransmits: int = 0
+    # It is None where the kernel does not tell iperf3.
+    retransmits: int | None = None
     # With --json, iperf3 exits 0 after an error on the way, and says so only here.
     error: str = ""
 
@@ -26,6 +27,7 @@ def parse_iperf3(text: str) -> Iperf3:
         bits_per_second = as_number(received["bits_per_second"])
         if bits_per_second < 0:
             raise ValueError("the rate is negative")
-        return Iperf3(bits_per_second / 1e9, as_count(sent.get("retransmits", 0)))
+        retransmits = sent.get("retransmits")
+        return Iperf3(bits_per_second / 1e9, None if retransmits is None else as_count(retransmits))
     except SHAPE_ERRORS:
         raise unexpected(text, "iperf3 result") from None

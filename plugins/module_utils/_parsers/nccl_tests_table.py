@@ -12,9 +12,8 @@ _NUMBER = r"\d{1,20}(?:\.\d+)?(?:e[+-]\d\d)?"
 _CHECK = r"N/A|\d{1,20}|\d(?:\.\d+)?e[+-]\d\d"
 _HALF = re.compile(rf"({_NUMBER}) ({_NUMBER}) ({_NUMBER}) ({_CHECK})", re.ASCII)
 _CELL = re.compile(rf"N/A|-?{_NUMBER}", re.ASCII)
-_ROW_START = re.compile(
-    r"(?<![\w.])(\d{1,20})\s+\d+\s+(?:u?int|half|b?float|double|char|bf16|fp?8)\w*(?:\s+[a-z]\w*)?(?=\s|$)", re.ASCII
-)
+_TYPE = re.compile(r"(?:u?int|half|b?float|double|char|bf16|fp?8)\w*", re.ASCII)
+_ROW_START = re.compile(rf"(?<![\w.-])(\d{{1,20}})\s+\d+\s+{_TYPE.pattern}(?:\s+[a-z]\w*)?(?=\s|$)", re.ASCII)
 # NCCL's own line follows the last piece with no space between, so `glued` is a cell and then a host name.
 _LOG_LINE = re.compile(r"(?<!\S)(?P<glued>\S*?)(?::\d+:\d+ \[-?\d+\] |(?P<bare>NCCL version \d))")
 _HALF_WIDTH = 4
@@ -68,6 +67,7 @@ class Table:
         elif self._size is not None and _continues_row(line):
             self._cells += line.split()
         else:
+            self._rows_begun += _is_row_without_size(line)
             return
         self._close_row(self._size)
 
@@ -101,6 +101,13 @@ class Table:
         wrong = sum(int(float(each)) for each in checks) if checks and not are_deviations else None
         time, algbw, busbw = map(float, out_of_place.groups()[:3])
         self.rows.append(Row(size, time, algbw, busbw, float(in_place[3]), wrong))
+
+
+def _is_row_without_size(line: str) -> bool:
+    """Tell whether the line is a row whose start is damaged. Passing over it would leave a table that looks whole."""
+    words = line.split()
+    cells = words[-2 * _HALF_WIDTH :]
+    return len(words) > len(cells) and all(map(_CELL.fullmatch, cells)) and any(map(_TYPE.fullmatch, words))
 
 
 def _continues_row(line: str) -> bool:

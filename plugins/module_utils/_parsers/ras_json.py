@@ -14,7 +14,9 @@ from .output import MAX_CHARACTERS, printable
 _START = re.compile(r'"communicators" ?: ?(?=\[)')
 # 2.28.9 leaves this comma out when a rank is missing.
 _MISSING_COMMA = re.compile(r'(?<=\d)(?=\s*"status")')
-_DEATH = re.compile(r'"event": ?"PEER_DEAD".{0,200}?"host": ?"([\w.:]{1,45})".{0,200}?"pid": ?(\d{1,10})\b', re.DOTALL)
+_DEATH = re.compile(
+    r'"event": ?"PEER_DEAD".{0,200}?"host": ?"([\w.:]{1,45})".{0,200}?"pid": ?(\d{1,10})[,}\s]', re.DOTALL
+)
 # Values of ncclResult_t.
 _SUCCESS, _IN_PROGRESS = 0, 7
 

@@ -193,7 +193,8 @@ def tcp_bandwidth(fleet: Fleet, hardware: Hardware, *, brief_seconds: int | None
         return [job] * min(tcp_processes(host, hardware) for host in (sender, receiver))
 
     def figure(_source: Part, results: list[Any]) -> tuple[float, dict[str, Any]]:
-        retransmits = sum(each["retransmits"] for each in results)
+        counts = [each["retransmits"] for each in results]
+        retransmits = None if None in counts else sum(counts)
         return round(sum(each["gbit_s"] for each in results), 6), {"retransmits": retransmits}
 
     return FlowTest("tcp_bandwidth", "Gb/s", jobs, figure, is_brief=bool(brief_seconds))

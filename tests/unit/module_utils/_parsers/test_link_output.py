@@ -1,4 +1,3 @@
-
 import pytest
 
 from ansible_collections.gpufabric.nccl.plugins.module_utils._model.links import Gauge

@@ -154,3 +154,9 @@ def test_rccl_tests_adds_lines_of_its_own_and_spells_ranks_differently():
 def test_an_average_that_ends_the_text_counts_only_if_no_digit_can_be_missing(printed, average):
     (run,) = parse_nccl_tests(NCCL_TESTS.partition("4.45")[0] + printed)
     assert (run.average_busbw_gbyte_s, run.complete) == (average, True)
+
+
+@pytest.mark.parametrize("size", ["-2048", "N/A", "20gpu1: epoch done\n48"])
+def test_a_table_whose_last_row_has_a_damaged_size_is_not_complete(size):
+    (run,) = parse_nccl_tests(NCCL_TESTS.replace("2048    512", f"{size}    512"))
+    assert ([row.size_bytes for row in run.rows], run.complete) == ([1024], False)
