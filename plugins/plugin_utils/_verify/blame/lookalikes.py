@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from .explain import Explanation, are_alike
 from .parts import Part
+
+Search = Callable[[Explanation[Part]], Iterator[Explanation[Part]]]
 
 
 class Lookalikes:
@@ -27,6 +29,21 @@ class Lookalikes:
 
     def of(self, found: Explanation[Part]) -> Iterator[Explanation[Part]]:
         return self._among(self._in_lane[_lane_of(found)], found)
+
+    def in_a_round(self, is_free: Callable[[Part], bool]) -> Search:
+        """Return a search like `of`, which forgets each lookalike once its parts are booked for the round."""
+        waiting_in = {lane: list(own) for lane, own in self._in_lane.items()}
+
+        def still_waiting(waiting: list[Explanation[Part]]) -> Iterator[Explanation[Part]]:
+            place = 0
+            while place < len(waiting):
+                if any(map(is_free, waiting[place].cause.ends)):
+                    yield waiting[place]
+                    place += 1
+                else:
+                    del waiting[place]
+
+        return lambda found: self._among(still_waiting(waiting_in[_lane_of(found)]), found)
 
     def point_to_a_switch(self, found: Explanation[Part]) -> bool:
         """Return whether any lookalike is an unknown switch, or passes with some partners as a port under one does."""

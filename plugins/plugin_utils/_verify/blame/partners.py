@@ -30,6 +30,9 @@ class Pairing:
             for pool in self._pools_of(part):
                 self._pools[pool, part in doubted][part] = None
 
+    def is_free(self, part: Part) -> bool:
+        return part in self._free
+
     def book(self, one: Part, other: Part) -> bool:
         if one not in self._free or other not in self._free or one.host == other.host:
             return False

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 
 from .explain import Explanation, Trial
+from .lookalikes import Search
 from .partners import Pairing
 from .parts import Pair, Part, Reading, count_hosts, crosses_uplinks, lanes_of
 from .readings import Readings, partner_in
@@ -90,7 +90,8 @@ class Study:
         doubted = {*standing.unproven, *standing.lagging, *accused, *readings.own_errors}
         with_errors = [part for part in needed if part in readings.own_errors]
         pairing = Pairing(readings, [*standing.parts, *with_errors], doubted=doubted)
-        wishes = {part: self._wished_partners(found) for found in unsettled for part in _single_part(found)}
+        search = standing.lookalikes.in_a_round(pairing.is_free)
+        wishes = {part: self._wished_partners(found, search) for found in unsettled for part in _single_part(found)}
         unhelpful = {part: _under_rival_switches(found) for found in unsettled for part in _single_part(found)}
 
         paths = [found.misses[0].reading.pair for found in unsettled if _is_a_path(found)]
@@ -155,22 +156,21 @@ class Study:
         has_partners = len(standing.sound_partners(part, found.misses)) > 1
         if not has_partners or found.rivals or standing.is_open_to_doubt(found):
             return False
-        return not any(self._wished_partners(found))
+        return not any(self._wished_partners(found, standing.lookalikes.of))
 
-    def _wished_partners(self, found: Explanation[Part]) -> Iterator[Part]:
+    def _wished_partners(self, found: Explanation[Part], search: Search) -> Iterator[Part]:
         """Return the best partners for a part whose leaf is unknown: those that fail like it, or
         those it passed with.
         """
         standing, (part,) = self.standing, found.cause.ends
         if standing.is_inside_a_leaf(found) or not standing.is_likely(found):
             return
-        met, has_unmet = self._partners(part), False
-        if sum(standing.lookalikes.include(found, partner) for partner in met) < 2:
-            for other in itertools.chain.from_iterable(map(_in_order, standing.lookalikes.of(found))):
-                if other not in met:
-                    has_unmet = True
-                    yield other
-        if not has_unmet and found.escapes and not standing.differs_with_one_partner(found):
+        met, lookalikes = self._partners(part), standing.lookalikes
+        has_met_two = sum(lookalikes.include(found, partner) for partner in met) > 1
+        if not has_met_two and any(not other.cause.ends <= met for other in lookalikes.of(found)):
+            for other in search(found):
+                yield from (end for end in _in_order(other) if end not in met)
+        elif found.escapes and not standing.differs_with_one_partner(found):
             yield from (partner_in(trial, part) for trial in found.escapes)
 
     def _to_run_alone(self) -> Pair | None:

@@ -12,7 +12,7 @@ from ...blame.parts import FEWEST_HOSTS_WITH_UPLINKS, Pair, Part, Reading, count
 from ...blame.rulings import Rulings
 from ...blame.uplinks.findings import bottleneck_findings, shortfall_finding, usual_findings
 from ...blame.uplinks.inference import infer_bottlenecks
-from ...blame.uplinks.load import Bottleneck, Load, Verdict, ends
+from ...blame.uplinks.load import Bottleneck, Load, ends
 from ...blame.uplinks.routes import ask_the_switches, stated_shortfalls
 from ...blame.uplinks.tiers import judge_tiers, stray_flows
 from ...blame.wording import hosts_of
@@ -66,7 +66,8 @@ def judge_uplinks(
     else:
         return UplinkOutcome()
     ledger.coverage[session.layer]["switches"] = "known" if any(part.switch for part in parts) else "inferred"
-    if failed := [flow for flow in verdict.first if not flow.share and _is_unreported(flow.pair, verdict)]:
+    blamed = {part for bottleneck in verdict.bottlenecks for part in bottleneck.parts}
+    if failed := [flow for flow in verdict.first if not flow.share and blamed.isdisjoint(flow.pair)]:
         verdict.bottlenecks.append(Bottleneck(place="paths", parts=ends(failed), flows=failed, expected=1))
     if verdict.first and any(switch.identity for switch in topology.switches.values()):
         ask_the_switches(SwitchQueries(session, topology), load, verdict, topology)
@@ -85,10 +86,6 @@ def judge_uplinks(
     return UplinkOutcome(
         reported, dipped=unusual + [pair for pair in verdict.dipped if reported.isdisjoint(pair)], untried=strays
     )
-
-
-def _is_unreported(pair: Pair, verdict: Verdict) -> bool:
-    return not any(part in bottleneck.parts for bottleneck in verdict.bottlenecks for part in pair)
 
 
 def _one_pair_for_a_leaf(parts: Sequence[Part]) -> list[Pair]:
