@@ -45,7 +45,9 @@ def group_finding(writer: Writer, rulings: Rulings, group: GroupFault) -> Findin
         lead = f"Across uplinks that are shared, other traffic or a weak link slows {ports}. We cannot tell which."
     elif group.kind == "tie":
         lead, aside = _tie_text(rulings, group), wording.aside(trial.ends[0])
-        remedy = f"Run again with good hosts added. {wording.part_remedy(group.parts[0])} {remedy}"
+        # An error's own remedy may stand for both the part and the path.
+        remedies = dict.fromkeys([wording.part_remedy(group.parts[0]), remedy])
+        remedy = " ".join(["Run again with good hosts added.", *remedies])
     else:
         devices = listing(filter(None, (part.device for part in group.parts)))
         where = "The whole fleet" if len(group.parts) == len(rulings.standing.parts) else f"On every host, {devices}"

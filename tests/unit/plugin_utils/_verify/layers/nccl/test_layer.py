@@ -2,6 +2,8 @@
 
 import pytest
 
+from ansible_collections.gpufabric.nccl.plugins.module_utils._agent.answers import PARSERS, plain
+from ansible_collections.gpufabric.nccl.plugins.module_utils._model.jobs import Output
 from tests.fleet_simulation import World, make_fleet
 from tests.layer_helpers import named, relink
 
@@ -90,3 +92,18 @@ def test_larger_groups_that_are_all_slower_than_pairs_cost_one_round_and_no_warn
     fast = World().verify(make_fleet(12, layers="nccl"))
     slower = World(collective=lambda hosts: 0.85 if len(hosts) > 2 else 1).verify(make_fleet(12, layers="nccl"))
     assert (slower.findings("warn"), slower.session.rounds) == ([], fast.session.rounds + 1)
+
+
+def test_a_remedy_that_fits_both_the_host_and_the_path_is_given_once():
+    def crash_between_hosts(command):
+        if command.tool != "mpirun" or len(world.group_of(command)) == 1:
+            return None
+        lines = []
+        for rank, host in enumerate(world.group_of(command)):
+            lines.append(f"# Rank {rank} Pid 1 on {host.name} device 0 [0000:13:00] H100")
+        lines += ["Traceback (most recent call last):", "ModuleNotFoundError: No module named 'mpi4py'"]
+        return Output(1, plain(PARSERS["nccl_job"]("\n".join(lines))))
+
+    world = World(mishap=crash_between_hosts)
+    (finding,) = world.verify(make_fleet(layers="nccl")).findings("fail")
+    assert finding["remedy"] == "Run again with good hosts added. Start with the traceback above this line."
