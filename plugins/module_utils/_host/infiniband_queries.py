@@ -13,7 +13,7 @@ QUERY_SECONDS = 2
 
 
 class NoAnswerError(Exception):
-    """Usual in a cloud, which drops its tenants' management packets."""
+    """A switch did not answer. That is usual in a cloud, which drops its tenants' management packets."""
 
 
 class ManagementPort:
@@ -25,14 +25,14 @@ class ManagementPort:
         self._deadline = deadline
 
     def leaf(self) -> Neighbour | None:
-        """None where the cable leads straight to another host."""
+        """Return the switch that the port is cabled to, or None where the cable leads straight to another host."""
         return self._switch_at(self._to_leaf)
 
     def port_guid_at(self, lid: int) -> str:
         return self._ask("PortGuid", "nodeinfo", str(lid))["PortGuid"]
 
     def uplinks(self, host_ports: list[int]) -> list[Uplink]:
-        """The leaf's active links to other switches."""
+        """Return the leaf's active links to other switches."""
         port_count = counts_in(self._ask("NumPorts", "-D", "nodeinfo", self._to_leaf)).get("NumPorts")
         if port_count is None:
             raise NoAnswerError

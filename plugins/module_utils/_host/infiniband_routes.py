@@ -36,7 +36,10 @@ def trace_route(device: str, port: str, source_lid: str, target_lid: str) -> lis
 
 
 def read_port_load(device: str, port: str, switch_lid: str, switch_port: str) -> PortLoad | None:
-    """It gives None where the switch does not answer, or its counters are cleared meanwhile."""
+    """Measure a switch port's traffic.
+
+    Return None if the switch does not answer, or its counters are cleared meanwhile.
+    """
 
     def counters(*options: str) -> dict[str, int]:
         return counts_in(parse_fields(_ask("perfquery", device, port, *options, switch_lid, switch_port)))

@@ -16,7 +16,7 @@ ROOTS = ("DCGM Diagnostic", "DCGM GPU Diagnostic")
 @dataclass(frozen=True)
 class DcgmError:
     text: str
-    # DCGM's own numbers. Old versions give none.
+    # These are DCGM's own numbers for the error. Old versions give none.
     number: int | None = None
     category: int | None = None
     severity: int | None = None
@@ -27,7 +27,7 @@ class DcgmResult:
     test: str
     # DCGM's number of the GPU. None for a result of the whole host, or of another kind of part.
     gpu: int | None
-    # In lower case: pass, fail, warn, skip, or a word that we do not know.
+    # The status in lower case: pass, fail, warn, skip, or a word that we do not know.
     status: str
     errors: list[DcgmError] = field(default_factory=list)
 
@@ -36,7 +36,7 @@ class DcgmResult:
 class DcgmReport:
     results: list[DcgmResult] = field(default_factory=list)
     version: str | None = None
-    # By DCGM's number of the GPU, as text.
+    # The GPUs' serial numbers, by DCGM's number of the GPU as text.
     serials: dict[str, str] = field(default_factory=dict)
     # Why it did not run, or did not finish.
     runtime_error: str | None = None
@@ -47,7 +47,7 @@ def parse_dcgm(text: str) -> DcgmReport:
     if not any(f'"{root}"' in cleaned for root in ROOTS):
         raise unexpected(text, "diagnostic from DCGM")
     try:
-        # Lines of warning may stand before and after it.
+        # Warnings may be printed before and after the JSON.
         document, _ = json.JSONDecoder(strict=False).raw_decode(cleaned, cleaned.index("{"))
         root = next(document[name] for name in ROOTS if name in document)
         version = document.get("metadata", {}).get("version") or document.get("version") or root.get("version")
@@ -108,5 +108,5 @@ def _serials(document: dict[str, Any]) -> dict[str, str]:
     for group in document.get("entity_groups") or []:
         if group["entity_group"] == "GPU":
             serials.update({str(each["entity_id"]): each.get("serial_num") for each in group["entities"]})
-    # It writes <<<NOT_SUPPORTED>>> for a GPU without one.
+    # DCGM writes <<<NOT_SUPPORTED>>> for a GPU without a serial number.
     return {gpu: serial for gpu, serial in serials.items() if serial and serial.isalnum()}

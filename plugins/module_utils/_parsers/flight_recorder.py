@@ -22,7 +22,7 @@ _KEYS = (b"pg_config", b"pg_status", b"collective_seq_id")
 
 
 def is_dump(name: str, head: bytes) -> bool:
-    """`head` is the start of the file."""
+    """Return whether a file is a flight-recorder dump, going by its name and its first bytes, `head`."""
     has_keys = any(key in head for key in _KEYS)
     if _PICKLE.match(head):
         return has_keys or bool(_DUMP_NAME.search(name))
@@ -30,7 +30,7 @@ def is_dump(name: str, head: bytes) -> bool:
 
 
 def parse_dump(name: str, content: bytes) -> Dump:
-    """A dump tells its rank only by the file's name. The message of an OutputError completes a sentence about it."""
+    """Read a dump, whose rank shows only in the file's name. An OutputError's message completes a sentence about it."""
     rank = _RANK_IN_NAME.search(name)
     if not rank or int(rank[1]) >= _MAX_RANKS:
         raise OutputError("its name does not end in its rank")

@@ -14,7 +14,7 @@ STEP = re.compile(
 
 
 def parse_route(text: str) -> list[Hop]:
-    """It gives the switches in the order of the route, and none unless the route arrives at a host."""
+    """Return the switches in the order of the route, or none unless the route arrives at a host."""
     steps = list(STEP.finditer(text))
     if not steps or steps[-1][2] != "ca" or any(step[2] != "switch" for step in steps[:-1]):
         return []

@@ -25,7 +25,7 @@ NUMBER = r"-?\d{1,9}(?:\.\d{1,9})?"
 GAUGE = re.compile(rf"({NUMBER}(?:,{NUMBER})*) ?\[({NUMBER})\.\.({NUMBER})\]", re.ASCII)
 DECIMAL_COMMA = re.compile(r"\[[^\]]*\d,\d")
 RATE = re.compile(r"\d{1,9}(?:\.\d{1,9})?(?:E-\d{1,3})?", re.ASCII | re.IGNORECASE)
-# The adapter's way to say that it has seen no error.
+# This is the adapter's way to say that it has seen no error.
 NO_ERRORS = "15E-255"
 
 
@@ -73,7 +73,7 @@ def _unread(counters: Mapping[str, Any], module: Mapping[str, Any]) -> list[str]
 
 
 def _document(text: str) -> Any:
-    """Warnings may stand before and after it."""
+    """Return the JSON document in the output. Warnings may be printed before and after it."""
     _, brace, rest = "\n".join(clean_lines(text)).partition("{")
     try:
         return json.JSONDecoder().raw_decode(brace + rest)[0]

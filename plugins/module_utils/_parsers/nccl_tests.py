@@ -41,7 +41,7 @@ class Rank:
     host: str
     pid: int
     device: int
-    # As printed: 0000:0f:00, or 0x0f in old builds.
+    # The bus id as printed: 0000:0f:00, or 0x0f in old builds.
     bus_id: str
     name: str
 
@@ -52,7 +52,7 @@ class NcclTestsRun:
     hosts: list[str]
     devices: list[Rank]
     rows: list[Row]
-    # Such as all_reduce. Only recent builds print it.
+    # The collective, such as all_reduce. Only recent builds print it.
     collective: str | None
     average_busbw_gbyte_s: float | None
     # It has rows, none of them broken, and one footer. Two footers mean that two tables are mixed.

@@ -27,13 +27,13 @@ class Row:
     algbw_gbyte_s: float
     busbw_gbyte_s: float
     in_place_busbw_gbyte_s: float
-    # Over both halves. None when the run did not check.
+    # The count of wrong values, in place and out of place. None when the run did not check.
     wrong: int | None
 
 
 class Table:
     def __init__(self, headings: Sequence[str] = (), hosts: Collection[str] = ()) -> None:
-        """`headings` are those after `type`. With none, a row ends in the usual eight cells."""
+        """Start a table. `headings` are those after `type`, and with none a row ends in the usual eight cells."""
         self.headings = headings
         self.rows: list[Row] = []
         self.shows_deviations = False
@@ -111,6 +111,9 @@ def _is_row_without_size(line: str) -> bool:
 
 
 def _continues_row(line: str) -> bool:
-    """Every piece after the first starts with one half's four cells."""
+    """Return whether a line is a later piece of a row.
+
+    Every piece after the first starts with one half's four cells.
+    """
     cells = line.split()[:_HALF_WIDTH]
     return len(cells) == _HALF_WIDTH and all(map(_CELL.fullmatch, cells))

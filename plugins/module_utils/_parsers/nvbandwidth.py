@@ -95,7 +95,7 @@ class _PrintedTest:
     description: str = ""
     columns: int = 0
     is_damaged: bool = False
-    # Of the matrix that is being printed. `matrix` gathers them all.
+    # The rows of the matrix that is being printed. `matrix` gathers them all.
     rows: list[list[str]] = field(default_factory=list)
     matrix: list[list[float | None]] = field(default_factory=list)
 
@@ -120,7 +120,7 @@ class _PrintedTest:
 
     @property
     def _lacks_rows(self) -> bool:
-        """Some tests print a single row under the description of a square."""
+        """Return whether the matrix is incomplete. A single row is whole, since some tests print one for a square."""
         return self.is_damaged or (self._is_between_gpus and 1 < len(self.rows) < self.columns)
 
     @property
@@ -130,7 +130,7 @@ class _PrintedTest:
     def _add_row(self, cells: list[str]) -> None:
         row = [_cell(each) for each in cells]
         diagonal = len(self.rows)
-        # Old releases print a zero there.
+        # Old releases print a zero on the diagonal.
         if self._is_between_gpus and diagonal < len(row) and not row[diagonal]:
             row[diagonal] = None
         self.rows.append(cells)

@@ -8,7 +8,7 @@ from .._model.gpu_activity import GpuActivity
 from .._model.pci import sysfs_address
 from .nvidia_smi_values import quantity
 
-# Newer drivers first.
+# The names of newer drivers come first.
 _POWER = (
     "gpu_power_readings/average_power_draw",
     "gpu_power_readings/instant_power_draw",
@@ -21,7 +21,7 @@ _SLOWDOWNS = ("sw_therm_slowdown", "hw_therm_slowdown", "hw_power_brake")
 
 
 def parse_activity(text: str) -> list[GpuActivity]:
-    """A document that cannot be read gives nothing. The reading of the GPUs' health reports it."""
+    """Return each GPU's activity, or none for an unreadable document, which the reading of the GPUs' health reports."""
     try:
         root = ElementTree.fromstring(text[text.index("<nvidia_smi_log") :])
     except (ValueError, ElementTree.ParseError):

@@ -46,7 +46,7 @@ FABRIC_LABEL = re.compile(r"^(state|status)\s+")
 
 
 def parse_health_query(text: str, fields: Sequence[str]) -> tuple[list[GpuStatus], list[str]]:
-    """The GPUs, and the lines that describe none. `fields` were asked for, and the first is the bus id."""
+    """Return the GPUs, and the lines that describe none. `fields` were asked for, and the first is the bus id."""
     gpus, strange_lines = [], []
     for line in filter(str.strip, text.splitlines()):
         row = [value.strip() for value in line.split(",")]

@@ -13,7 +13,7 @@ _GPU_COLUMN = re.compile(r"GPU\d+")
 _NIC_COLUMN = re.compile(r"NIC\d+")
 _NIC_NAME = re.compile(r"\s*(NIC\d+): (\S+)\s*")
 _AFFINITY_HEADINGS = re.compile(r"CPU Affinity|NUMA Affinity|GPU NUMA ID")
-# The cells that we know. U, for unknown, is not among the second.
+# The cells that we know. The second pattern leaves out U, which means unknown.
 _PATH = re.compile(r"X|NV\d+|C2C|PIX|PXB|PHB|NODE|SYS|SOC")
 _ACCESS = re.compile(r"X|OK|CNS|GNS|TNS|NS|DR")
 _MATRIX_CELL = re.compile(r"[A-Z][A-Z0-9/]*")
@@ -51,7 +51,7 @@ class NvlinkStatus:
 
 
 def parse_topology(text: str) -> Topology:
-    """`nvidia-smi topo -m`."""
+    """Read the output of `nvidia-smi topo -m`."""
     rows = _matrix_rows(text, _PATH)
     legend = {match[1]: match[2] for match in map(_NIC_NAME.fullmatch, program_lines(text)) if match}
     names = [legend.get(column, column) for column in rows]
@@ -69,13 +69,13 @@ def parse_topology(text: str) -> Topology:
 
 
 def parse_p2p(text: str) -> dict[str, dict[str, str]]:
-    """`nvidia-smi topo -p2p`, with any capability."""
+    """Read the output of `nvidia-smi topo -p2p`, for any capability."""
     rows = _matrix_rows(text, _ACCESS)
     return {name: dict(zip(rows, row)) for name, row in rows.items()}
 
 
 def parse_nvlink_status(text: str) -> list[NvlinkStatus]:
-    """`nvidia-smi nvlink -s`."""
+    """Read the output of `nvidia-smi nvlink -s`."""
     statuses = []
     for (index, uuid), lines in _gpu_sections(text).items():
         links = [_speed(index, number, line) for number, line in enumerate(filter(_is_link, lines))]
@@ -85,7 +85,7 @@ def parse_nvlink_status(text: str) -> list[NvlinkStatus]:
 
 
 def parse_nvlink_errors(text: str) -> dict[str, dict[str, int]]:
-    """`nvidia-smi nvlink -e`. What is not a count, such as N/A or an error rate, is left out."""
+    """Read the output of `nvidia-smi nvlink -e`. What is not a count, such as N/A or an error rate, is left out."""
     counters = {}
     for (index, uuid), section in _gpu_sections(with_cut_marked(text, whole=r"0|.*e-\d+")).items():
         lines = [_COUNT_FIRST.sub(r"\1: \3: \2", line) for line in section]
@@ -108,7 +108,7 @@ def _ends_early(last_line: str, counters_per_link: list[int]) -> bool:
 
 
 def _matrix_rows(text: str, known: re.Pattern[str]) -> dict[str, list[str]]:
-    """The cells after each row's name, in the order of the columns."""
+    """Return the cells of each row by its name, in the order of the columns."""
     lines = [_AFFINITY_HEADINGS.sub("", line).split() for line in program_lines(text)]
     # A last line with no end may have lost a part of its last cell. The tool prints a legend after the rows.
     whole = lines if text.endswith("\n") else lines[:-1]
@@ -144,7 +144,7 @@ def _gpu_sections(text: str) -> dict[tuple[int, str], list[str]]:
 
 
 def _is_link(line: str) -> bool:
-    """Or the stump of one."""
+    """Return whether a line is about a link, or is the cut-off start of such a line."""
     return "Link".startswith(line) or bool(re.match(r"Link \d", line))
 
 

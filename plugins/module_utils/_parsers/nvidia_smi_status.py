@@ -28,7 +28,7 @@ def parse_gpu_status(text: str) -> DriverStatus:
     if "<nvidia_smi_log" not in document:
         raise unexpected(text, "XML from nvidia-smi")
     try:
-        # From the root element on, so that no declaration before it is acted on.
+        # Parse from the root element on, so that no declaration before it is acted on.
         root = ElementTree.fromstring(document[document.index("<nvidia_smi_log") :])
     except ElementTree.ParseError as error:
         raise OutputError(f"The XML from nvidia-smi is damaged or cut off: {error}.") from None
@@ -72,7 +72,7 @@ class _HealthReader:
     def read(self) -> GpuStatus:
         # A GPU that has stopped answering shows it here, whichever of the other fields it has.
         self._known("temperature/gpu_temp", r"-?[0-9]{1,3} C")
-        # One that fails as a whole is printed as a section with a text and no rows.
+        # A section that fails as a whole is printed with a text and no rows.
         for section in (*THROTTLE_SECTIONS, "remapped_rows", "ecc_errors", "fabric"):
             self._known(section, "")
         status = self._known("fabric/status", printed.FABRIC_STATUS)
@@ -116,7 +116,7 @@ class _HealthReader:
         return active
 
     def _uncorrectable_errors(self) -> int | None:
-        """The volatile counts. The aggregate ones include errors that a remap has mended for good."""
+        """Return the sum of the volatile counts. The aggregate ones include errors that a remap has fixed for good."""
         # GPUs before Ampere count double-bit errors, and have a total.
         counters = self._gpu.findall("ecc_errors/volatile/double_bit/total")
         counters += [row for row in self._gpu.findall("ecc_errors/volatile/*") if "_uncorrectable" in row.tag]
@@ -142,7 +142,7 @@ def _text(element: ElementTree.Element, path: str) -> str | None:
 
 
 def _version(root: ElementTree.Element, name: str, older_name: str) -> str | None:
-    """From driver 610 the older name is deprecated, and its value may end in a note that says so."""
+    """Return a version by its newer name or its older. From driver 610 the older one's value may end in a note."""
     number = re.match(r"[\d.]+", _text(root, name) or _text(root, older_name) or "")
     return number.group() if number else None
 

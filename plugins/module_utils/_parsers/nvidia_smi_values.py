@@ -26,7 +26,7 @@ DRIVER_FAULTS = (
 
 
 class Values:
-    """One GPU's values pass through it. It keeps those that we do not know, and the sign that the GPU is lost."""
+    """A reader of one GPU's values. It keeps those that we do not know, and any sign that the GPU is lost."""
 
     def __init__(self) -> None:
         self.unread: list[str] = []
@@ -42,7 +42,7 @@ class Values:
         return None
 
     def fabric_state(self, state: str | None, status: str | None) -> str | None:
-        """Only the status tells whether a GPU's joining has completed well."""
+        """Return the fabric's state. "Completed" counts only with a status, which tells whether the GPU joined well."""
         if state != "Completed" or status:
             return state
         self.unread = self.unread or ["fabric.status is not given"]
@@ -68,7 +68,7 @@ def names_a_driver_fault(message: str) -> bool:
 
 
 def recovery_action(action: str | None, reset_flags: list[str | None]) -> str | None:
-    """Drivers 530 to 560 name no action, and have two flags that say whether a reset is due."""
+    """Return the action that the driver asks for. Drivers 530 to 560 name none, but have two flags for a due reset."""
     if "Yes" in reset_flags:
         return "Reset"
     return action or ("None" if "No" in reset_flags else None)

@@ -30,7 +30,7 @@ class OutputError(ValueError):
 
 
 def clean_lines(text: str) -> Iterator[str]:
-    """The lines of a text, without their ends and without what a terminal would not show."""
+    """Yield the lines of a text, without their ends and without what a terminal would not show."""
     if len(text) > MAX_CHARACTERS:
         raise OutputError(f"The output has {len(text)} characters, and the limit is {MAX_CHARACTERS}.")
     return (clean_line(line.group()) for line in re.finditer(r"[^\r\n]*(?:\r*\n|\r+)|[^\r\n]+", text))
@@ -41,11 +41,11 @@ def clean_line(line: str) -> str:
 
 
 def clean_text(text: str) -> str:
-    """Without what a terminal would not show. Line feeds stay."""
+    """Return the text without what a terminal would not show. Line feeds stay."""
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
     if text.isascii():
-        # Much quicker than a search for the other characters.
+        # This is much quicker than a search for the other characters.
         if not text.encode().translate(None, _PLAIN_BYTES):
             return text
     else:
@@ -77,6 +77,9 @@ def printable(text: str) -> str:
 
 
 def unexpected(text: str, missing: str) -> OutputError:
-    """The error for output that lacks what was asked for. A tool that failed says why in its first line."""
+    """Return the error for output that lacks what was asked for.
+
+    It quotes the first line, where a failed tool says why.
+    """
     first = next(filter(None, map(str.strip, clean_lines(text))), None)
     return OutputError(f"The output has no {missing}. It begins: {first[:200]}" if first else "The output is empty.")

@@ -51,7 +51,7 @@ def parse_perftest(text: str) -> Perftest:
 
 
 def _row(heading: str, fields: list[float]) -> Row:
-    """The headings have spaces in them, so a row is read by position."""
+    """Read a row by position, because the headings have spaces in them."""
     size, iterations = int(fields[0]), int(fields[1])
     unit = re.search(r"BW average\[([^][]*)\]", heading)
     if unit and unit[1] not in GBIT_PER_UNIT:

@@ -57,7 +57,7 @@ def parse_probe(text: str) -> ProbeOutput:
 
 
 def mismatch_in(lines: Sequence[str]) -> Mismatch | None:
-    """Whether a failed rank's last lines say that the library does not suit the GPU, its driver or its free memory."""
+    """Return how a failed rank's last lines say that the library does not suit the GPU, its driver or its memory."""
     text = "\n".join(lines)
     return next((mismatch for mismatch, words in MISMATCHES.items() if words.search(text)), None)
 

@@ -42,7 +42,7 @@ def parse_mlnx_qos(text: str) -> Qos:
 
 
 def parse_dcb(*, pfc_text: str, app_text: str) -> Qos:
-    """An empty DSCP map leaves the trust unknown, because its meaning depends on the driver."""
+    """Read dcb's PFC and DSCP map. An empty map leaves the trust unknown, because its meaning depends on the driver."""
     flags = _field(pfc_text, "prio_pfc")
     if not flags or not all(isinstance(flag, bool) for flag in flags):
         raise unexpected(pfc_text, "prio_pfc")

@@ -23,7 +23,7 @@ _SUCCESS, _IN_PROGRESS = 0, 7
 
 class RasJsonReader:
     def __init__(self, reports: list[RasReport]) -> None:
-        """Each report is appended to `reports`."""
+        """Start a reader that appends each report to `reports`."""
         self._reports = reports
         self.has_damaged_report = False
         # The text so far of a list of communicators. None outside one.
@@ -32,7 +32,7 @@ class RasJsonReader:
         self._depth = 0
 
     def read(self, text: str) -> None:
-        """Any number of whole lines."""
+        """Read any number of whole lines."""
         if self._pieces is None and '"' not in text:
             return
         for node, pid in _DEATH.findall(text) if "PEER_DEAD" in text else ():

@@ -23,7 +23,7 @@ _LAUNCHED = re.compile(
 
 class RasTextReader:
     def __init__(self, reports: list[RasReport]) -> None:
-        """Each report is appended to `reports`, and grows as its lines come."""
+        """Start a reader that appends each report to `reports`, where it grows as its lines come."""
         self._reports = reports
         self._communicators: list[Communicator] | None = None
         self._name = ""
@@ -95,7 +95,7 @@ class RasTextReader:
             ranks.append(rank)
 
     def _current(self) -> list[Communicator]:
-        """The present report's communicators, of which the last is the one that is being listed."""
+        """Return the present report's communicators, of which the last is the one that is being listed."""
         if self._communicators is None:
             self._communicators, self._ranks_read = [], 0
             self._reports.append(RasReport(self._communicators))

@@ -12,7 +12,7 @@ FIELD = re.compile(r"^(\w[\w ]*):\.*(.*)$", re.MULTILINE)
 MANAGED_SWITCH = re.compile(r"MF0;([^:]+):[^/]+/U1")
 # From a lane's signalling rate to the rate by which its generation is known.
 LANE_GBIT_S = {2.5: 2.5, 5.0: 5, 10.0: 10, 14.0625: 14, 25.78125: 25, 53.125: 50, 106.25: 100, 212.5: 200}
-# The newest first: an older field keeps a value that is no longer in force.
+# The newest field comes first, because an older one keeps a value that is no longer in force.
 SPEED_FIELDS = ("LinkSpeedExtActive2", "LinkSpeedExtActive", "LinkSpeedActive")
 NOT_IN_FORCE = ("", "0", "No Extended Speed", "No Extended Speed 2")
 
@@ -31,7 +31,7 @@ def switch_name(description: str) -> str:
 
 
 def link_rate_gbit_s(port_info: Mapping[str, str]) -> float | None:
-    """None for a width or a speed that this version of the tool cannot name."""
+    """Return a port's rate, or None for a width or a speed that this version of the tool cannot name."""
     if not port_info.get("LinkSpeedExtActive"):
         # The oldest field says 10 Gb/s for every faster lane too.
         return None

@@ -37,7 +37,7 @@ NOTICE_CODES = (63, 121)
 # NVLink 5's codes, whose lines say Fatal or Nonfatal.
 NVLINK_CODES = range(144, 151)
 CUT_OFF: tuple[Urgency, str] = ("watch", "its line is cut off before it says how grave it is")
-# Its line names the action that the driver now asks for.
+# The line with this code names the action that the driver now asks for.
 RECOVERY_CODE = 154
 RECOVERY = re.compile(r"to 0x[0-9a-fA-F]+ \(([\w ]{1,40})\)")
 SLOT = r"[0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2}"
@@ -50,7 +50,7 @@ BACK_ON_THE_BUS = re.compile(rf"\bpci ({SLOT})\.0: \[10de:")
 
 
 def parse_xids(log: str) -> list[LoggedError]:
-    """Gives the last error of each device and code, without an application's errors and the notices."""
+    """Return the last error of each device and code, without notices and the errors that applications cause."""
     errors: list[LoggedError] = []
     for line in log.splitlines():
         if "NVRM" not in line and "SXid" not in line and "[10de:" not in line:
@@ -112,7 +112,7 @@ def _grade(code: int, rest_of_line: str) -> tuple[Urgency, str] | None:
 
 def _shows_reset(line: str, address: str) -> bool:
     if xid := XID.search(line):
-        # Its changes to any other action are errors, and do not come here.
+        # A change to any other recovery action is an error, and does not come here.
         return int(xid[2]) == RECOVERY_CODE and _address(xid[1]) == address
     if found := BACK_ON_THE_BUS.search(line):
         return _address(found[1]) == address
