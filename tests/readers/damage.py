@@ -113,6 +113,11 @@ ACCIDENTS = (cut, line_lost, line_doubled, interleaved, torn, crlf, coloured, de
 KINDS = (*ACCIDENTS, wrong_json, scrambled, arbitrary)
 
 
+def units_of_runs(text, chance):
+    """A word or a line of the tool's own starts a pattern's search again and again."""
+    return [*RUNS, *(f"{word} " for word in chance.choices(text.split(), k=2)), chance.choice(text.splitlines(True))]
+
+
 def places_for_a_run(text, chance):
     """Yield both ends of the text, and then places at the edges of its words."""
     yield from (0, len(text))

@@ -194,6 +194,19 @@ def read_probe_facts():
         return builtin.find_probe(NVIDIA, as_user=[], prefix=[], environment=None, named_library=None)
 
 
+def read_slurm_topology(text):
+    def scontrol(command, _seconds):
+        return Finished("scontrol", 0, text if "topology" in command else "gpu01\ngpu02\n")
+
+    with mock.patch.object(switches, "run", scontrol):
+        return switches._slurm_switches()
+
+
+def read_host_list(text):
+    with mock.patch.object(slurm_job, "ask", side_effect=[examples.SLURM_JOB, text]):
+        return list(slurm_job.job_shares("4711"))
+
+
 def read_nodes(scheduler):
     return lambda text: cluster.read_nodes(scheduler, lambda _: text)
 
@@ -491,9 +504,8 @@ SCHEDULERS = {
         errors=(),
     ),
     "scontrol show config": Reader(read=slurm.propagates_memlock, texts=[examples.SLURM_CONFIG], errors=()),
-    "scontrol show topology": Reader(
-        read=with_tool(switches, switches._slurm_switches), texts=[examples.SLURM_TOPOLOGY], errors=()
-    ),
+    "scontrol show topology": Reader(read=read_slurm_topology, texts=[examples.SLURM_TOPOLOGY], errors=()),
+    "scontrol show hostnames": Reader(read=read_host_list, texts=["gpu01\ngpu02\n"], errors=(InputError,)),
     "scontrol show job": Reader(
         read=lambda text: slurm_job.parse_shares(text, number="4711"), texts=[examples.SLURM_JOB], errors=()
     ),

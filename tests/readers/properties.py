@@ -18,8 +18,7 @@ from tests.readers import damage
 
 REFUSED = object()
 HANG_SECONDS = 5
-RUN_CHARACTERS = 6000
-# A search that starts again at every character of such a run takes longer than this.
+# A search that starts again at every character of a long run takes longer than this.
 SLOW_SECONDS = 0.02
 PRINTED_NUMBER = re.compile(r"(?<!\w)\d+(?:\.\d+)?[eE][+-]?\d+|\d+(?:\.\d+)?")
 
@@ -59,15 +58,15 @@ def problems(reader, texts, *, seed, rounds):
                     yield f"{kind.__name__}: {problem}: {_difference(text, copy.text)}"
 
 
-def slow_runs(reader, *, seed, places):
+def slow_runs(reader, *, seed, places, length=6000):
     """Yield each long run on which the time grows much faster than the length."""
     for text in reader.texts:
         chance = random.Random(f"{seed} {text}")
-        for unit in damage.RUNS:
+        for unit in damage.units_of_runs(text, chance):
             for _, at in zip(range(places), damage.places_for_a_run(text, chance)):
                 seconds = functools.partial(_seconds, reader, text[:at], unit, text[at:])
                 try:
-                    is_slow = _grows_too_fast(seconds)
+                    is_slow = _grows_too_fast(seconds, length)
                 except Exception as error:
                     yield f"a run of {unit!r} after {text[:at][-30:]!r} raises {error!r:.80}"
                     break
@@ -76,11 +75,11 @@ def slow_runs(reader, *, seed, places):
                     break
 
 
-def _grows_too_fast(seconds):
-    if seconds(RUN_CHARACTERS) < SLOW_SECONDS:
+def _grows_too_fast(seconds, length):
+    if seconds(length) < SLOW_SECONDS:
         return False
     # Four times the length may take ten times as long. A busy machine gets three tries.
-    return all(seconds(4 * RUN_CHARACTERS) > 10 * max(seconds(RUN_CHARACTERS), SLOW_SECONDS / 2) for _ in range(3))
+    return all(seconds(4 * length) > 10 * max(seconds(length), SLOW_SECONDS / 2) for _ in range(3))
 
 
 def _seconds(reader, before, unit, after, length):

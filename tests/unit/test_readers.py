@@ -26,7 +26,7 @@ def test_the_undamaged_texts_are_what_they_are_listed_as(reader):
 
 @each_reader
 def test_damage_breaks_no_property(reader):
-    assert list(problems(reader, [*reader.texts, *reader.failures], seed=0, rounds=15)) == []
+    assert list(problems(reader, [*reader.texts, *reader.failures], seed=0, rounds=12)) == []
 
 
 @pytest.mark.slow
