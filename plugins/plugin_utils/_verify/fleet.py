@@ -146,9 +146,7 @@ class Host:
 
     @cached_property
     def command_lines(self) -> CommandLines:
-        """Return the command lines that the agent builds, with the user's workload, variable values
-        and secrets hidden.
-        """
+        """Return the agent's command lines, with the user's workload, variable values and secrets hidden."""
         options, tools = shown_options(self.options), dict(self.tools)
         for name, tool in self.tools.items():
             if tool.prefix:

@@ -83,9 +83,7 @@ class Cause(Generic[End]):
         return self.ends.issuperset(trial.ends) and self.sender in (None, trial.ends[0])
 
     def blames_the_same(self, other: Cause[End]) -> bool:
-        """Return whether two causes blame the same thing, as a port's two directions do, or a leaf
-        and the rail on it.
-        """
+        """Return whether two causes blame the same thing, as a port's two directions do, or a leaf and its rail."""
         kinds = {self.kind, other.kind}
         return self.ends == other.ends and (len(kinds) == 1 or kinds.isdisjoint(("part", "path", "load")))
 

@@ -73,9 +73,7 @@ class Readings:
         return self._score(part.limit)
 
     def best_trial(self, part: Part) -> Trial[Part] | None:
-        """Return the worse of a part's best trials in the two directions, which may have been with
-        different partners.
-        """
+        """Return the worse of a part's best trials in the two directions, whichever partners they were with."""
         sent, received = self._best_sent.get(part), self._best_received.get(part)
         if sent and received:
             return sent if sent.score <= received.score else received

@@ -159,9 +159,7 @@ class Study:
         return not any(self._wished_partners(found, standing.lookalikes.of))
 
     def _wished_partners(self, found: Explanation[Part], search: Search) -> Iterator[Part]:
-        """Return the best partners for a part whose leaf is unknown: those that fail like it, or
-        those it passed with.
-        """
+        """Return the best partners for a part with no known leaf: those that fail like it, or that it passed with."""
         standing, (part,) = self.standing, found.cause.ends
         if standing.is_inside_a_leaf(found) or not standing.is_likely(found):
             return
