@@ -140,12 +140,14 @@ def test_an_agent_freezes(start_lab):
 
 
 @pytest.mark.long
-def test_the_conductors_disk_fills(start_lab):
+def test_the_conductor_goes_on_when_its_disk_fills(start_lab):
     lab = start_lab("verify", every_host=ONE_RAIL)
     process = start(lab, **FABRIC)
     wait_for(lambda: lab["gpu01"].calls("ib_write_bw"), 300)
     lab["gpu01"].run(FILL.format("/tmp /var/tmp /root"))
-    assert_only_it_is_untested(finish(lab, process), "gpu01")
+    run = finish(lab, process)
+    assert run.code == 0
+    assert "is given up" not in run.output
     wait_until_nothing_runs(lab)
 
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 MAX_OUTPUT_BYTES = 16 * 2**20
 MAX_MESSAGE_CHARACTERS = 600
+LARGEST_BLOCK_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,12 @@ def run(command: Sequence[str], seconds: float, environment: Mapping[str, str] |
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(2)
             return Finished(name, None, stderr=f"{name} did not finish within {seconds:g} seconds")
-        output = (os.pread(file.fileno(), MAX_OUTPUT_BYTES, 0).decode(errors="replace") for file in (stdout, stderr))
+        output = [os.pread(file.fileno(), MAX_OUTPUT_BYTES, 0).decode(errors="replace") for file in (stdout, stderr)]
+        try:
+            # On a full disk a tool may lose its output and still succeed, and no output from nvidia-smi means idle.
+            os.pwrite(stdout.fileno(), b"\0", os.fstat(stdout.fileno()).st_size + LARGEST_BLOCK_BYTES)
+        except OSError as error:
+            return Finished(name, None, stderr=f"The output of {name} could not be saved: {error.strerror}")
         return Finished(name, code, *output)
 
 

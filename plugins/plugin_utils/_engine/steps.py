@@ -46,7 +46,7 @@ class Request(Protocol):
 class Call:
     """One run of a module. It is also the simplest request."""
 
-    # A file of module_utils/_calls/ such as _survey, a module of ours, or the full name of one of Ansible's.
+    # This names a file of module_utils/_calls/ as in _survey, a module of ours, or one of Ansible's by its full name.
     module: str
     # The arguments may hold keys, so they must not be shown.
     arguments: Mapping[str, Any]

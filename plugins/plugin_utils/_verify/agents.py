@@ -1,4 +1,4 @@
-"""Build the arguments of the module _inspect, and turn its answer into a `Host`."""
+"""Build the arguments of the call _inspect, and turn its answer into a `Host`."""
 
 from __future__ import annotations
 
