@@ -111,6 +111,7 @@ def test_the_properties_catch_a_careless_reader(reader, words):
     assert words in "\n".join(problems(reader, [*reader.texts, *reader.failures], seed=0, rounds=40))
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_a_pattern_that_backtracks_is_caught():
     reader = Reader(read=re.compile(r"(?m)^\s*enabled").findall, texts=["enabled\n"])
