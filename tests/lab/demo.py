@@ -145,7 +145,10 @@ def expect(what, found, *, planned):
 
 def show_slurm(lab):
     """This prints sinfo's table, and returns the nodes that take no jobs."""
-    print("--- sinfo", lab["gpu01"].run("sinfo --Node --format='%8N %9T %72E'").stdout, sep="\n")
+    print("--- sinfo")
+    for row in lab["gpu01"].run("sinfo --Node --format='%8N %9T %E'").stdout.splitlines():
+        # Our reason ends with the faults as JSON, which is long.
+        print(row.partition(" {")[0])
     return [name for name, (state, _) in slurm_nodes(lab["gpu01"]).items() if state != "idle"]
 
 
