@@ -14,9 +14,15 @@ EVENLY_FILLED = 0.9
 
 
 class Causes:
-    def __init__(self, parts: Sequence[Part], trials: Sequence[Trial[Part]], *, has_directions: bool) -> None:
+    def __init__(
+        self,
+        parts: Sequence[Part],
+        trials: Sequence[Trial[Part]],
+        misses: Sequence[Trial[Part]],
+        *,
+        has_directions: bool,
+    ) -> None:
         self._has_directions = has_directions
-        misses = [trial for trial in trials if trial.missed]
         self._fleet = self._with_load("fleet", parts, misses)
         # A collective's lanes are NVLink cliques, of which there are as many as racks.
         misses_in = defaultdict(list)

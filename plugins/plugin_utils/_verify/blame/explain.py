@@ -7,6 +7,7 @@ miss speaks for a cause by as much as such a miss is rare elsewhere. The weights
 from __future__ import annotations
 
 import heapq
+import itertools
 import math
 import statistics
 from collections import Counter, defaultdict
@@ -114,16 +115,21 @@ class Explanation(Generic[End]):
 
 
 def explain(
-    trials: Sequence[Trial[End]], causes_of: Callable[[Trial[End]], Iterable[Cause[End]]]
+    trials: Sequence[Trial[End]],
+    causes_of: Callable[[Trial[End]], Iterable[Cause[End]]],
+    *,
+    misses: Sequence[Trial[End]] = (),
+    by_end: Mapping[End, Sequence[Trial[End]]] | None = None,
 ) -> list[Explanation[End]]:
     """Return the explanations, the weightiest first.
 
-    `causes_of` gives a trial's possible causes, the likeliest first.
+    `causes_of` gives a trial's possible causes, the likeliest first. A caller that has the trials' `misses`, or the
+    trials `by_end`, saves a pass over them all.
     """
-    misses = [trial for trial in trials if trial.missed]
+    misses = misses or [trial for trial in trials if trial.missed]
     if not misses:
         return []
-    search = _Search(trials, misses)
+    search = _Search(trials, misses, by_end or trials_by_end(trials))
     queue = []
     for order, cause in enumerate(dict.fromkeys(cause for miss in misses for cause in causes_of(miss))):
         if found := search.weigh(cause):
@@ -163,12 +169,14 @@ def trials_by_end(trials: Iterable[Trial[End]]) -> Mapping[End, list[Trial[End]]
 
 
 class _Search(Generic[End]):
-    def __init__(self, trials: Sequence[Trial[End]], misses: Sequence[Trial[End]]) -> None:
-        self._trials_of = trials_by_end(trials)
+    def __init__(
+        self, trials: Sequence[Trial[End]], misses: Sequence[Trial[End]], by_end: Mapping[End, Sequence[Trial[End]]]
+    ) -> None:
+        self._trials_of = by_end
         self._open_misses = dict.fromkeys(misses)
         self._explained: set[Trial[End]] = set()
         self._refuted: set[Cause[End]] = set()
-        self._controls = _tally(trials)
+        self._controls = _tally(trials, misses)
 
     def weigh(self, cause: Cause[End]) -> Explanation[End] | None:
         """Return the explanation that a cause gives, or None if it is refuted or not worth another round."""
@@ -176,7 +184,10 @@ class _Search(Generic[End]):
             return None
         if len(cause.ends) > len(self._open_misses) and self._explains_nothing(cause):
             return None
-        slowed = [*filter(cause.slows, dict.fromkeys(each for end in cause.ends for each in self._trials_of[end]))]
+        at_its_ends = dict.fromkeys(itertools.chain.from_iterable(map(self._trials_of.__getitem__, cause.ends)))
+        if self._open_misses.keys().isdisjoint(at_its_ends.keys()):
+            return None
+        slowed = list(filter(cause.slows, at_its_ends))
         open_trials = [trial for trial in slowed if trial not in self._explained]
         misses = [trial for trial in open_trials if trial.missed]
         if not misses:
@@ -188,7 +199,7 @@ class _Search(Generic[End]):
             self._refuted.add(cause)
             return None
 
-        own, weight = _tally(open_trials), 0.0
+        own, weight = _tally(open_trials, misses), 0.0
         for number, miss in enumerate(misses):
             # A fault gives the same figure again, which chance seldom does.
             weight -= math.log(self._chance(miss, own, of_this_figure=number > 0 and are_alike(miss.score, best)))
@@ -222,7 +233,7 @@ class _Search(Generic[End]):
         self._explained.update(found.misses)
         for miss in found.misses:
             del self._open_misses[miss]
-        self._controls.subtract(_tally(found.misses))
+        self._controls.subtract(_tally(found.misses, found.misses))
 
     def _explains_nothing(self, cause: Cause[End]) -> bool:
         """Return whether a cause can be ruled out early.
@@ -242,14 +253,14 @@ class _Search(Generic[End]):
         """Return how often the controls miss like this, apart from the cause's own trials. In doubt it errs high."""
 
         def elsewhere(*key: Hashable) -> int:
-            return self._controls[key] - own[key]
+            return self._controls.get(key, 0) - own.get(key, 0)
 
-        chances = []
+        chances, step = [], _step(miss)
         for number, setting in enumerate(miss.settings):
             missed = elsewhere(setting, "missed")
             chance = (missed + math.sqrt(missed) + (0 if number else 0.3)) / (elsewhere(setting) + 2)
             if of_this_figure:
-                alike = sum(elsewhere(setting, _step(miss) + offset) for offset in (-1, 0, 1))
+                alike = elsewhere(setting, step - 1) + elsewhere(setting, step) + elsewhere(setting, step + 1)
                 chance *= (alike + 0.5) / (missed + 2)
             chances.append(chance)
         return min(max(chances), 1)
@@ -259,15 +270,17 @@ def _escapes(trial: Trial[End], best_miss: float) -> bool:
     return trial.score > best_miss * (1 / CLEARLY_SLOWER if trial.missed else CLEARLY_PASSES)
 
 
-def _tally(trials: Iterable[Trial[End]]) -> Counter[Hashable]:
+def _tally(trials: Iterable[Trial[End]], misses: Iterable[Trial[End]]) -> Counter[Hashable]:
     """Count for each setting the controls, those that missed, and those that missed at each figure."""
     keys: list[Hashable] = []
-    for trial in trials:
-        for setting in trial.settings if trial.is_control else ():
-            keys.append((setting,))
-            if trial.missed:
-                keys += [(setting, "missed"), (setting, _step(trial))]
-    return Counter(keys)
+    for miss in misses:
+        for setting in miss.settings if miss.is_control else ():
+            keys += [(setting, "missed"), (setting, _step(miss))]
+    tally = Counter(keys)
+    for settings, count in Counter([trial.settings for trial in trials if trial.is_control]).items():
+        for setting in settings:
+            tally[(setting,)] += count
+    return tally
 
 
 def _step(miss: Trial[End]) -> int:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
-import itertools
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 
 from .explain import Trial
-from .parts import FEWEST_TO_COMPARE, Part, Reading, crosses_uplinks, grouped
+from .judged_trials import JudgedTrials
+from .parts import FEWEST_TO_COMPARE, Part, Reading, grouped
 
 LAG_SHARE = 0.05
 
@@ -28,6 +27,10 @@ class Readings:
         self.has_directions = False
         self._best_sent: dict[Part, Trial[Part]] = {}
         self._best_received: dict[Part, Trial[Part]] = {}
+        self._judged: JudgedTrials | None = None
+        # Every round asks for these of every part. They are kept until the part has another trial.
+        self._best_scores: dict[Part, float] = {}
+        self._usual_scores: dict[Part, tuple[float | None, float]] = {}
 
     @property
     def parts(self) -> list[Part]:
@@ -50,23 +53,27 @@ class Readings:
                 if len(own) == 1 and trial.score:
                     self._note(trial, reading.target, reading.source)
         self.rounds.append(trials)
+        for part in {end for trial in trials for end in trial.ends}:
+            best = self.best_trial(part)
+            self._best_scores[part] = best.score if best else 0
+            self._usual_scores.pop(part, None)
 
     def trials(self) -> list[Trial[Part]]:
         """Return the trials that count, judged by the limits and the leaves as they are now known."""
-        bars = {part: self.bar(part) for part in self._parts}
+        return list(self.judged().all)
+
+    def judged(self) -> JudgedTrials:
         left_out = {*filter(self.is_gone, self._parts), *self.own_errors}
-        kept = []
-        for trial in itertools.chain.from_iterable(self.rounds):
-            source, target = trial.ends
-            trial.bar = min(bars[source], bars[target])
-            if source not in left_out and target not in left_out:
-                kept.append(trial)
-        if any(trial.missed for trial in kept):
-            for trial in kept:
-                source, target = trial.ends
-                trial.settings = _settings(crosses_uplinks(source, target), source.lane)
-                trial.is_control = not (self._best_sent[source].missed or self._best_received[target].missed)
-        return kept
+        if self._judged is None or not self._judged.holds_for(self._parts, left_out):
+            self._judged = JudgedTrials(self._parts, left_out, self.bar)
+        self._judged.take_new(self.rounds)
+        if misses := self._judged.misses:
+            # The best trial of a part that counts may be with a partner that has been left out since.
+            ends = self._parts if left_out else {end for miss in misses for end in miss.ends}
+            weak_senders = {part for part in ends if part in self._best_sent and self._best_sent[part].missed}
+            weak_receivers = {part for part in ends if part in self._best_received and self._best_received[part].missed}
+            self._judged.mark_controls(weak_senders, weak_receivers, self.of.__getitem__)
+        return self._judged
 
     def bar(self, part: Part) -> float:
         """Return the score that a part must reach. With no limit, any figure at all will do."""
@@ -80,12 +87,11 @@ class Readings:
         return next((trial for trial in (sent, received) if trial and not trial.score), None)
 
     def best(self, part: Part) -> float:
-        trial = self.best_trial(part)
-        return trial.score if trial else 0
+        return self._best_scores.get(part, 0)
 
     def is_proven(self, part: Part) -> bool:
-        best = self.best(part)
-        return best > 0 and best >= self.bar(part)
+        best = self._best_scores.get(part, 0)
+        return best > 0 and best >= self._score(part.limit)
 
     def lagging(self) -> dict[Part, float]:
         """Return the parts that meet their limit but lag behind comparable parts, each with what those reach."""
@@ -98,8 +104,12 @@ class Readings:
         return found
 
     def _usual(self, part: Part) -> float:
-        bar = self.bar(part)
-        return statistics.median_high([trial.score for trial in self.of[part] if trial.score >= bar])
+        known = self._usual_scores.get(part)
+        if known is None or known[0] != part.limit:
+            bar = self.bar(part)
+            usual = statistics.median_high([trial.score for trial in self.of[part] if trial.score >= bar])
+            known = self._usual_scores[part] = part.limit, usual
+        return known[1]
 
     def _note(self, trial: Trial[Part], source: Part, target: Part) -> None:
         for part, best in ((source, self._best_sent), (target, self._best_received)):
@@ -110,12 +120,6 @@ class Readings:
         if not value:
             return 0
         return value if self.higher_is_better else 1 / value
-
-
-@functools.lru_cache(maxsize=1024)
-def _settings(crosses: bool, lane: Hashable) -> tuple[Hashable, ...]:
-    """Return a trial's `settings`. They are cached, because a million trials may share a few of them."""
-    return crosses, (crosses, lane)
 
 
 def partner_in(trial: Trial[Part], part: Part) -> Part:

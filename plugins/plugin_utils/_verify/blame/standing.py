@@ -30,14 +30,15 @@ NEAR_SHARE, NEAR_DEVIATIONS = 0.03, 8
 
 class Standing:
     def __init__(self, readings: Readings) -> None:
-        self.readings, self.trials = readings, readings.trials()
-        self.parts = [part for part in readings.parts if part not in readings.own_errors]
+        judged = readings.judged()
+        self.readings, self.trials, misses = readings, list(judged.all), judged.misses
+        self.parts = [part for part in readings.of if part not in judged.left_out]
         self.unproven = [part for part in self.parts if not readings.is_proven(part)]
         self.explanations: list[Explanation[Part]] = []
-        misses = [trial for trial in self.trials if trial.missed]
         if misses:
-            causes = Causes(self.parts, self.trials, has_directions=readings.has_directions)
-            self.explanations = explain(self.trials, causes.of)
+            causes = Causes(self.parts, self.trials, misses, has_directions=readings.has_directions)
+            by_end = None if judged.left_out else readings.of
+            self.explanations = explain(self.trials, causes.of, misses=misses, by_end=by_end)
         explained = {trial for each in self.explanations for trial in each.misses}
         self.unexplained = [trial for trial in misses if trial not in explained]
         self._by_chance = math.log(len(self.parts) + 1)
@@ -186,6 +187,8 @@ class Standing:
             misses = [trial.ends for trial in trials if trial.missed and trial.company > 1]
             if 4 * len(misses) >= len(trials):
                 crowded.update(misses)
+        if not crowded:
+            return False
         return any(trial.company == 1 and not trial.missed and trial.ends in crowded for trial in self.trials)
 
     @cached_property

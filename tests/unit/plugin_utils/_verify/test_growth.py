@@ -2,6 +2,7 @@
 
 import cProfile
 import pstats
+import random
 from collections import Counter
 from dataclasses import dataclass, replace
 from unittest import mock
@@ -101,6 +102,31 @@ def test_retests_of_many_slow_ports_on_unknown_leaves_take_work_in_proportion():
         return calls_in(profile)
 
     assert outgrown(calls(350), calls(FACTOR * 350), hosts=FACTOR * 350) == {}
+
+
+def test_trials_that_are_judged_round_by_round_get_the_marks_of_a_fresh_look():
+    chance, gone, history = random.Random(1), set(), []
+    parts = [Part(f"gpu{number}", None, limit=360, leaf=f"leaf{number // 4}") for number in range(16)]
+
+    def marks(readings):
+        return [(each.ends, each.bar, each.settings, each.is_control) for each in readings.trials()]
+
+    kept = Readings(parts, gone.__contains__)
+    for number in range(12):
+        order = chance.sample(parts, len(parts))
+        history.append([[Reading(*pair, chance.choice([200, 350, 392]))] for pair in zip(order[::2], order[1::2])])
+        kept.record(history[-1])
+        if number == 3:
+            parts[0].limit = 300
+        elif number == 6:
+            parts[1].leaf = "leaf3"
+        elif number == 9:
+            gone.add(parts[2])
+        fresh = Readings(parts, gone.__contains__)
+        for by_pair in history:
+            fresh.record(by_pair)
+        assert marks(kept) == marks(fresh)
+        assert kept.lagging() == fresh.lagging()
 
 
 def test_narrowing_down_many_bad_hosts_takes_work_in_proportion():
