@@ -34,14 +34,20 @@ class Study:
         self._dipped: Sequence[Pair] = ()
         self._untried: Sequence[Pair] = ()
         self._reported: Collection[Part] = ()
+        # Whether doubts that point to an unknown switch may wait for the test of the uplinks, and whether they do.
+        self._may_postpone = self._postpones = False
         self._rounds_alone = 0
         # How many pairs a round may have, once load has been seen to slow them.
         self._width: int | None = None
         _hold_to_the_fastest_partner(readings)
         self.standing = Standing(readings)
 
-    def settle(self) -> Standing:
-        """Run rounds until every part has met its limit or has a cause."""
+    def settle(self, *, before_load: bool = False) -> Standing:
+        """Run rounds until every part has met its limit or has a cause.
+
+        With `before_load`, the uplinks are loaded next. That finds a weak switch sooner than retests of its ports do.
+        """
+        self._may_postpone = before_load and count_hosts(self.standing.parts) >= SMALL_CLUSTER
         for _ in range(len(self.readings.rounds), MOST_ROUNDS):
             if not self._run_a_round(only_if_needed=True):
                 break
@@ -54,8 +60,13 @@ class Study:
 
         The parts in `reported` are under a switch whose uplinks have been found weak.
         """
-        self._dipped, self._untried, self._reported = dipped, untried, reported
+        self._reported = reported
         self.standing = Standing(self.readings)
+        if self._postpones:
+            self._postpones = False
+            self.settle()
+        self._may_postpone = False
+        self._dipped, self._untried = dipped, untried
         for _ in range(rounds):
             if not self._run_a_round(only_if_needed=False):
                 break
@@ -68,6 +79,8 @@ class Study:
             self._run([control], controls=[])
             return True
         unsettled = [found for found in self.standing.explanations if not self._is_settled(found)]
+        if self._may_postpone:
+            unsettled = self._without_those_that_can_wait(unsettled)
         needed, wanted = self._in_doubt(unsettled)
         if not needed and (only_if_needed or not (wanted or self._untried)):
             return False
@@ -77,6 +90,16 @@ class Study:
         if pairs:
             self._run(pairs, controls=[] if width else self._controls(pairing))
         return bool(pairs)
+
+    def _without_those_that_can_wait(self, unsettled: list[Explanation[Part]]) -> list[Explanation[Part]]:
+        """Several misses between parts that have met their limits, on unknown leaves, point to a weak switch."""
+        urgent, waiting = [], []
+        for found in unsettled:
+            ends = {end for trial in found.misses for end in trial.ends}
+            can_wait = all(not end.place and self.readings.is_proven(end) for end in ends)
+            (waiting if can_wait else urgent).append(found)
+        self._postpones |= len(waiting) > 1
+        return urgent if self._postpones else unsettled
 
     def _run(self, pairs: Sequence[Pair], *, controls: Sequence[Pair]) -> None:
         self.readings.record(self._retest([*pairs, *controls], [pair[0] for pair in pairs]))

@@ -180,7 +180,7 @@ def _verify_sockets(session: Session, parts: list[Part], hardware: Hardware) -> 
     wording = replace(_wording(session, FabricCheck.TCP_BANDWIDTH, test, context), warn_under=warn_under)
     outcome = judge_uplinks(
         session,
-        ruled(study.settle()),
+        ruled(study.settle(before_load=not session.fleet.shares_its_fabric)),
         topology=known_topology(session),
         test=replace(test, name="uplinks"),
         as_jobs_send=None,
@@ -229,7 +229,7 @@ def _verify_rails(session: Session, parts: list[Part], hardware: Hardware) -> No
     study, wording = study_of(session, readings, measure), bandwidth_wording(session, bandwidth, "host")
     outcome = judge_uplinks(
         session,
-        ruled(study.settle()),
+        ruled(study.settle(before_load=not session.fleet.shares_its_fabric)),
         topology=leaves.topology,
         test=benchmarks.write_bandwidth(fleet, hardware, "uplinks", queue_pairs=MANY_QUEUE_PAIRS),
         as_jobs_send=replace(bandwidth, name="hash_collisions") if transport.ports_have_addresses else None,
@@ -242,7 +242,9 @@ def _verify_rails(session: Session, parts: list[Part], hardware: Hardware) -> No
 
 def _follow_up(session: Session, study: Study, outcome: UplinkOutcome) -> Standing:
     spare = ROUNDS_TO_SPARE - session.ledger.coverage[session.layer].get("rounds", 0)
-    return study.follow_up(max(spare, 1), dipped=outcome.dipped, untried=outcome.untried, reported=outcome.reported)
+    return study.follow_up(
+        max(spare, 1), dipped=outcome.dipped, untried=outcome.untried, reported=outcome.under_weak_switches
+    )
 
 
 def _warn_of_mixed_versions(session: Session, parts: Sequence[Part]) -> None:

@@ -29,6 +29,8 @@ MANY_QUEUE_PAIRS = 32
 class UplinkOutcome:
     # The parts that its findings speak for.
     reported: set[Part] = field(default_factory=set)
+    # Those among them that are slow together with other hosts, so that a retest of one would tell nothing.
+    under_weak_switches: set[Part] = field(default_factory=set)
     # The pairs of which one end may be intermittent, and those whose path should be tried without load.
     dipped: list[Pair] = field(default_factory=list)
     untried: list[Pair] = field(default_factory=list)
@@ -83,8 +85,12 @@ def judge_uplinks(
     ledger.add(session.layer, usual_findings(load, usual, collided))
     reported = {part for bottleneck in verdict.bottlenecks for part in bottleneck.parts}
     strays, unusual = stray_flows(load, usual)
+    switches = [each for each in verdict.bottlenecks if each.place != "paths" and count_hosts(each.parts) > 1]
     return UplinkOutcome(
-        reported, dipped=unusual + [pair for pair in verdict.dipped if reported.isdisjoint(pair)], untried=strays
+        reported=reported,
+        under_weak_switches={part for bottleneck in switches for part in bottleneck.parts},
+        dipped=unusual + [pair for pair in verdict.dipped if reported.isdisjoint(pair)],
+        untried=strays,
     )
 
 

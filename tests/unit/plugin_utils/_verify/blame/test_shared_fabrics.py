@@ -68,6 +68,16 @@ def test_a_slow_port_on_a_declared_leaf_is_faulty(leaf_ports, cpus):
 
 
 @pytest.mark.parametrize("seed", range(4))
+def test_ports_that_pass_alone_under_an_unknown_weak_switch_are_left_to_the_load(seed):
+    tree = Tree(Shape(hosts=24, rails=1, leaf_ports=4, uplinks=4, spines=1, routing="adaptive"), seed)
+    fault = faults.weak_uplinks(tree, 2, [0, 1, 2], 0)
+    world = verify(tree, "none", seed=seed, cpus=1)
+    (finding,) = world.findings("fail")
+    assert (set(finding["hosts"]), faulty(world)) == (fault.hosts, set())
+    assert sum("retesting" in line for line in world.said) <= 2
+
+
+@pytest.mark.parametrize("seed", range(4))
 def test_among_tenants_a_port_alone_on_its_leaf_fails_if_its_hosts_other_ports_pass(seed):
     conditions = Conditions(disturbed=0.15)
     tree = Tree(replace(SIXTY_FOUR, rails=4), seed, conditions, [0, 8, 16, 24, 32])
