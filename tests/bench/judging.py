@@ -100,7 +100,7 @@ def cost_of(process):
 
 def judge(size):
     """Prints the cost of judging and of all reports, without the simulation's own share of the time."""
-    collect_garbage_rarely()
+    collect_garbage_rarely(hosts=size)
     fleet = large_fleet(size)
     world = LargeWorld(ports=dict.fromkeys(some_ports(fleet, SLOW_PORTS_SHARE), 0.5))
     with tempfile.TemporaryDirectory() as folder:

@@ -12,10 +12,11 @@ from typing import Any, TypeVar
 Record = TypeVar("Record")
 
 
-def collect_garbage_rarely() -> None:
+def collect_garbage_rarely(*, hosts: int = 0) -> None:
     """Make garbage collection rare. With a large cluster's records in memory, it would take a third of the time."""
     # Nearly all that outlives one collection stays to the end of the run, so it is seldom looked at again.
-    gc.set_threshold(1_000_000, 100)
+    # A round's own records grow with the hosts. They are freed without a collection, and should not set one off.
+    gc.set_threshold(max(1_000_000, 1000 * hosts), 100)
 
 
 def load(kind: type[Record], data: Mapping[str, Any]) -> Record:

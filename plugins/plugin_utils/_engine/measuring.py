@@ -9,6 +9,7 @@ from typing import Any
 from .._allocation.allocation import Allocation
 from .._core.findings import Finding
 from .._core.inputs import user_path
+from .._core.records import collect_garbage_rarely
 from .._core.topology import Topology
 from .._core.vocabulary import Layer
 from .._tune.options import TuneOptions
@@ -105,6 +106,7 @@ def measure(measuring: Measuring, *, conductor: Node | None) -> Measuring:
         if conductor and not link.is_replaying:
             conductor.save_progress(measuring.cluster, results_so_far(session.ledger, ended))
 
+    collect_garbage_rarely(hosts=len(measuring.names))
     ended: list[Layer] = []
     successors = measuring.conductors[1:]
     link = ConductorLink(
