@@ -77,6 +77,14 @@ class Standing:
         # With fixed routes, all that is sent to a port takes the same link down to its leaf.
         return bool(found.level) and self.is_noisy and (has_lookalikes or found.cause.reach != "any")
 
+    def is_scatter(self, found: Explanation[Part]) -> bool:
+        """Whether it is a single narrow miss between parts that meet their limits. Large clusters always have a few."""
+        if len(found.misses) > 1:
+            return False
+        (miss,) = found.misses
+        is_narrow = miss.score > (1 - NEAR_SHARE) * miss.bar
+        return is_narrow and all(map(self.readings.is_proven, miss.ends))
+
     def is_due_to_uplinks(self, found: Explanation[Part], reported: Collection[Part]) -> bool:
         """Return whether every miss was between healthy parts, of which just one is under weak uplinks."""
         for source, target in (trial.ends for trial in found.misses):

@@ -164,7 +164,7 @@ class Study:
 
     def _is_settled(self, found: Explanation[Part]) -> bool:
         standing, kind = self.standing, found.cause.kind
-        if standing.is_due_to_uplinks(found, self._reported):
+        if standing.is_due_to_uplinks(found, self._reported) or standing.is_scatter(found):
             return True
         if not standing.is_proven(found):
             return False

@@ -28,6 +28,17 @@ def test_512_hosts_every_planted_port_fails_and_no_good_one(seed):
     assert world.session.rounds <= 14
 
 
+@pytest.mark.parametrize(("share", "is_followed_up"), [(0.91, False), (0.8, True)])
+def test_a_single_dip_is_followed_up_unless_it_is_narrow(share, is_followed_up):
+    def path(source, _target, _flows, round_number):
+        return share if (source, round_number) == (port(5, 0), 1) else 1
+
+    fleet = make_fleet(64, 2, 2)
+    world = World(path=path).verify(fleet)
+    assert (world.session.rounds > World().verify(fleet).session.rounds) is is_followed_up
+    assert len(world.findings("warn", "congestion")) == 1
+
+
 @pytest.mark.parametrize("size", range(2, 10))
 def test_a_healthy_cluster_measures_every_port_both_ways_in_few_rounds(size):
     world = World().verify(make_fleet(size))
