@@ -56,7 +56,8 @@ def add_run(database: Connection, report: Record, *, inventory: Inventory, may_b
     if _has_run(database, number, started=started, layers=layers, host=next(iter(machines))):
         return None
 
-    left_out = len(report["coverage"].get("plan", {}).get("left_out", ()))
+    # Partners take part in the plan, but the run has no figure of theirs.
+    left_out = len({*report["coverage"].get("plan", {}).get("left_out", ()), *report.get("partners", ())})
     about = [report.get("version"), report["verdict"], layers, json.dumps(report["options"]), len(machines), left_out]
     added = database.execute(
         "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", [number, started, time, *about]

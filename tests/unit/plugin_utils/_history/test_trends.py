@@ -83,13 +83,14 @@ def test_one_bad_night_is_no_step_and_a_recovery_is_no_warning(nights):
     assert "No version or setting changed on the hosts." in findings[0]["summary"]
 
 
-def test_the_test_of_a_repair_is_no_step_of_the_fleet(nights):
+@pytest.mark.parametrize(("left_out", "partners"), [(["gpu01", "gpu02"], []), ([], ["gpu01", "gpu02"])])
+def test_the_test_of_a_repair_is_no_step_of_the_fleet(nights, left_out, partners):
     def alone(_, report):
         report["hosts"] = {"gpu03": report["hosts"]["gpu03"]}
         report["results"] = [
             each | {"value": 0.95 * each["value"]} for each in report["results"] if each["host"] == "gpu03"
         ]
-        report["coverage"] = {"plan": {"left_out": ["gpu01", "gpu02"]}}
+        report["coverage"], report["partners"] = {"plan": {"left_out": left_out}}, partners
 
     nights.run(10).edit = alone
     assert nights.run(2).named() == []
