@@ -51,7 +51,7 @@ def _conclusion(report: VerifyReport, directory: str) -> Iterator[str]:
         yield f"Not covered: {'; '.join(report.not_covered)}."
     if failures:
         yield f"Failed: {'; '.join(_failed_checks(failures))}."
-    yield f"Next: {_next_step(failures, hosts, directory)}"
+    yield f"Next: {_repair(failures, hosts, directory) or _after_a_pass(report, directory)}"
 
 
 def _tally(disposition: str, names: Sequence[str]) -> str:
@@ -69,10 +69,18 @@ def _failed_checks(failures: Sequence[ReportedFinding]) -> Iterator[str]:
         yield f"{check} on {named}" if named else check
 
 
-def _next_step(failures: Sequence[ReportedFinding], hosts: Mapping[str, Sequence[str]], directory: str) -> str:
+def _repair(failures: Sequence[ReportedFinding], hosts: Mapping[str, Sequence[str]], directory: str) -> str | None:
     if hosts["faulty"]:
         return f"Take the hosts in {directory}/faulty-hosts.txt out of service, mend them, and verify them again."
     if failures:
         # The findings are in the order of the layers, and a low layer's fault may cause the others.
         return failures[0].remedy or "Mend the first failure above, and verify again."
+    return None
+
+
+def _after_a_pass(report: VerifyReport, directory: str) -> str:
+    if report.partners:
+        return "If this run has cleared a host that we drained, run the drain playbook to return it."
+    if report.baseline:
+        return "Give later runs the same fabric_verify_baseline."
     return f"To catch a later loss of speed, keep {directory}/verify.json and give it as fabric_verify_baseline."

@@ -28,6 +28,19 @@ def test_a_healthy_fleet_is_ok_and_has_no_list_of_faulty_hosts():
     assert report_files(world.record)["faulty-hosts.txt"] is None
 
 
+@pytest.mark.parametrize(
+    ("fields", "advice"),
+    [
+        ({}, "Next: To catch a later loss of speed, keep reports/verify.json"),
+        ({"baseline": {"compared": 4}}, "Next: Give later runs the same fabric_verify_baseline."),
+        ({"baseline": {"compared": 4}, "partners": ["gpu09"]}, "Next: If this run has cleared a host that we drained"),
+    ],
+)
+def test_a_pass_is_not_offered_as_a_baseline_in_place_of_a_better_one(fields, advice):
+    report = replace(World().verify(make_fleet(layers="fabric")).record, **fields)
+    assert any(line.startswith(advice) for line in summary_lines(report, "reports"))
+
+
 def test_one_slow_port_makes_one_host_faulty_in_every_report():
     world = World(ports={PORT: 0.5}).verify(make_fleet(layers=ALL))
     assert not_ok(world) == {"gpu02": "faulty"}
