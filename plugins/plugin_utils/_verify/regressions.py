@@ -20,7 +20,10 @@ from .run.session import Session
 WITHIN_A_HOST = frozenset(("gpu_speed", "memory_bandwidth", "host_copy", "peer_copy", "slowest_peer_copy", "nccl_node"))
 # A loss that is this near to the host's loss in an earlier test follows from that one.
 SAME_LOSS_PERCENT = 3
-REMEDY = "Find what has changed. To accept the new figures, run once without fabric_verify_baseline."
+REMEDY = (
+    "Find what has changed. To accept the new figures, release any host that they made faulty, "
+    "and run once without fabric_verify_baseline."
+)
 
 # This runs the layer again for the given hosts, and returns its figures.
 Rerun = Callable[[Collection[str]], Sequence[Figure]]
