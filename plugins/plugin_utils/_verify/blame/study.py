@@ -92,13 +92,16 @@ class Study:
         return bool(pairs)
 
     def _without_those_that_can_wait(self, unsettled: list[Explanation[Part]]) -> list[Explanation[Part]]:
-        """Several misses between parts that have met their limits, on unknown leaves, point to a weak switch."""
-        urgent, waiting = [], []
+        """Return the explanations that need a retest before the uplinks are loaded.
+
+        Several causes among parts that have met their limits, on unknown leaves, point to one weak switch.
+        """
+        urgent = []
         for found in unsettled:
             ends = {end for trial in found.misses for end in trial.ends}
-            can_wait = all(not end.place and self.readings.is_proven(end) for end in ends)
-            (waiting if can_wait else urgent).append(found)
-        self._postpones |= len(waiting) > 1
+            if any(end.place or not self.readings.is_proven(end) for end in ends):
+                urgent.append(found)
+        self._postpones |= len(unsettled) - len(urgent) > 1
         return urgent if self._postpones else unsettled
 
     def _run(self, pairs: Sequence[Pair], *, controls: Sequence[Pair]) -> None:
