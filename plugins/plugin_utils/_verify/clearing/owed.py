@@ -183,5 +183,5 @@ def _condition_in_words(name: str, value: float | str) -> str:
 
 
 def _limit_in_words(fault: Fault) -> str:
-    lead = "with a baseline, at" if fault.check == RunCheck.BASELINE else "against a limit of"
+    lead = "with a baseline that asks for" if fault.check == RunCheck.BASELINE else "against a limit of"
     return f"{lead} {fault.limit or 0:g}"

@@ -187,7 +187,7 @@ CASES = {
         run(on_port("counters", status="warn")),
         "without a warning",
     ),
-    "the old line without a baseline": (FELL, run(result()), "with a baseline, at 350"),
+    "the old line without a baseline": (FELL, run(result()), "with a baseline that asks for 350"),
     "the old line with one": (FELL, run(result(reference=300)), None),
     "a pair against a corrected limit": (
         SLOW_PAIR,

@@ -55,8 +55,8 @@ def test_the_printed_command_returns_a_host_once_it_is_mended(tmp_path, fault):
     [
         ("dips in a soak", None, {"layers": "fabric"}, "mlx5_0:1 soak in a soak of 400 s"),
         ("dips in a soak", None, {"layers": "fabric", "soak_seconds": 30}, "in a soak of 400 s"),
-        ("under its baseline", None, {"layers": "fabric"}, "mlx5_0:1 baseline with a baseline, at 380.24"),
-        ("under its baseline", None, OTHER_RUNS[6], "with a baseline, at 380.24"),
+        ("under its baseline", None, {"layers": "fabric"}, "mlx5_0:1 baseline with a baseline that asks for 380.24"),
+        ("under its baseline", None, OTHER_RUNS[6], "with a baseline that asks for 380.24"),
         ("slow in groups", ["gpu02", "gpu03"], {"layers": "nccl"}, "in a group of 3 hosts"),
         ("slow port", None, {"layers": "fabric", "write_min_gbit_s": 100}, "write_bandwidth against a limit of 360"),
         ("slow port", None, {"layers": "fabric", "rate_gbit_s": 200}, "against a limit of 360"),
