@@ -8,10 +8,7 @@ from .version import ROOT
 
 
 def playbook(name: str) -> str:
-    """Return the name by which the user runs a playbook.
-
-    In a clone, verify_gpu_nodes is verify-gpu-nodes.yml. An installed collection has only the fully qualified name.
-    """
+    """Return the name by which the user runs a playbook: its file in a clone, or else its fully qualified name."""
     if (ROOT / "MANIFEST.json").exists():
         return f"gpufabric.nccl.{name}"
     return f"{name.replace('_', '-')}.yml"
