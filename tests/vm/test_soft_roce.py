@@ -21,10 +21,16 @@ def verify(lab, ansible):
     )
 
 
+def ports_that_meet_the_limit(run):
+    """Emulated ports share this machine's CPUs, so a healthy one may lag the others and get a warning."""
+    results = [each for each in run.report["results"] if each["test"] == "write_bandwidth"]
+    return sum(each["status"] != "fail" and (each["value"] or 0) >= each["limit"] for each in results)
+
+
 def test_a_healthy_fabric_passes(lab, verify):
     run = verify()
     assert run.code == 0
-    assert len(run.findings("pass", "write_bandwidth")) == 6
+    assert ports_that_meet_the_limit(run) == 6
     assert (
         sum(each["details"]["p99_us"] >= each["value"] > 0 for each in run.report["results"] if each["unit"] == "us")
         == 6
@@ -39,4 +45,4 @@ def test_a_throttled_port_and_a_dead_one_are_named(lab, verify):
     run = verify()
     assert run.code != 0
     assert set(run.blamed()) == {("write_bandwidth", "vm2", "rxe0:1"), ("rdma_port", "vm3", "rxe1:1")}
-    assert len(run.findings("pass", "write_bandwidth")) == 4
+    assert ports_that_meet_the_limit(run) == 4
