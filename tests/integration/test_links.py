@@ -73,7 +73,8 @@ def seconds_from(time_of_day, later):
 
 @pytest.mark.long
 def test_a_rail_that_loses_packets_under_many_to_one_fails_and_blames_no_host(start_lab):
-    lab = start_lab("roce", hosts=3, every_host=BENCHMARKS | LOSSLESS_CLASS | {"faults": LOSING})
+    on_one_leaf = {"faults": LOSING, "vars": {"gpufabric_switches": "leaf1"}}
+    lab = start_lab("roce", hosts=3, every_host=BENCHMARKS | LOSSLESS_CLASS | on_one_leaf)
     for host in lab:
         install(host, "mlnx_qos", mlnx_qos())
     run = lab.verify(layers="fabric")

@@ -56,8 +56,9 @@ def test_real_iperf3_on_seven_hosts_blames_the_shaped_link_and_not_its_partners(
 
 @pytest.mark.long
 def test_every_link_slowed_fails_against_its_baseline_while_meeting_the_limit(start_lab):
-    lab = shaped_lab(start_lab, 2)
-    options = {"layers": "fabric", "seconds": 2, "tcp_min_gbit_s": 0.05}
+    # It takes three hosts to share a failure.
+    lab = shaped_lab(start_lab, 3)
+    options = {"layers": "fabric", "seconds": 1, "tcp_min_gbit_s": 0.05}
     assert lab.verify(**options).code == 0
     for host in lab.hosts:
         lab.shape(host, "eth0", 120)
@@ -65,7 +66,7 @@ def test_every_link_slowed_fails_against_its_baseline_while_meeting_the_limit(st
         run = lab.verify(baseline="reports/verify.json", **options)
         assert run.code != 0
         assert run.blamed() == [("baseline", None, None)]
-        assert len(run.findings("pass", "tcp_bandwidth")) == 2
+        assert len(run.findings("pass", "tcp_bandwidth")) == 3
 
 
 @pytest.mark.long
