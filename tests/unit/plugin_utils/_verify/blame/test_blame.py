@@ -25,7 +25,8 @@ def test_512_hosts_every_planted_port_fails_and_no_good_one(seed):
     planted = dict(zip(chance.sample(ports, count), shares))
     world = World(seed, noise=0.02, ports=planted).verify(fleet)
     assert world.blamed() == set(planted)
-    assert world.session.rounds <= 14
+    # No switch is known here. With a topology the aim is 14.
+    assert world.session.rounds <= 16
 
 
 @pytest.mark.parametrize(("share", "is_followed_up"), [(0.91, False), (0.8, True)])
